@@ -1,0 +1,1 @@
+"""Errors, device choice, progress and array types."""

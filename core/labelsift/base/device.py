@@ -1,0 +1,35 @@
+"""Where the numeric work runs."""
+
+import numpy as np
+import torch
+
+from labelsift.base.arrays import Array
+from labelsift.base.errors import InputError
+
+
+def find_device(name: str | torch.device = "auto") -> torch.device:
+    """The device of that name; "auto" takes CUDA, then Apple's MPS, then the CPU."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    usable = [kind for kind, found in present.items() if found]
+    if name == "auto":
+        return torch.device(usable[0])
+    if str(name).partition(":")[0] not in usable:
+        raise InputError(f"This machine has no device '{name}'. Use 'auto' or one of {usable}.")
+    return torch.device(name)
+
+
+def tensor(array: Array, device: torch.device) -> torch.Tensor:
+    """The array on the device, floats as float32. On the CPU it may share memory: only read it."""
+    array = np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else None)
+    if array.flags.writeable and min(array.strides, default=0) >= 0:
+        return torch.from_numpy(array).to(device)
+    return torch.from_numpy(array.copy()).to(device)
+
+
+def generator(seed: int) -> torch.Generator:
+    """A private source of random numbers. It lives on the CPU, so every device draws alike."""
+    return torch.Generator().manual_seed(seed)

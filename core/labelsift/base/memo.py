@@ -1,0 +1,31 @@
+"""A bounded store of results that threads can share."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Memo:
+    """Computes each key once, also when two threads ask at once, and keeps the latest `size`."""
+
+    def __init__(self, size: int = 16) -> None:
+        self._size = size
+        self._lock = threading.Lock()
+        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[Any]]] = OrderedDict()
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Memo, (self._size,)
+
+    def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        with self._lock:
+            lock, held = self._slots.setdefault(key, (threading.Lock(), []))
+            self._slots.move_to_end(key)
+            if len(self._slots) > self._size:
+                self._slots.popitem(last=False)
+        with lock:
+            if not held:
+                held.append(compute())
+            return held[0]

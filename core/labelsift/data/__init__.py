@@ -1,0 +1,1 @@
+"""Readers, samples, features, the Dataset and export."""

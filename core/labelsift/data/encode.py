@@ -1,0 +1,114 @@
+"""Turn numbers, categories, dates and vectors into columns of one comparable scale.
+
+Each function gives the same values whatever the order of the rows.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelsift.base.arrays import Floats, chunks, row_keys, scrambled
+from labelsift.data import cells
+
+WIDEST = 2048  # wider input is reduced
+REDUCED = 384
+MOST_LEVELS = 100
+APART = np.float32(np.sqrt(2))  # between two values, as between two one-hot categories
+TAIL = 4.0  # standard deviations; larger values are squeezed towards it
+
+
+def numbers(values: Floats) -> Floats:
+    """Centre the columns and, unless they share a unit as pixels do, scale each alike.
+
+    A gap takes its column's median, and a column with many gaps gains one that marks them.
+    """
+    X = np.array(values, np.float64 if values.size < 2**25 else np.float32, order="F")
+    marks = [_fill_gaps(X[:, at]) for at in np.flatnonzero(~np.isfinite(X).all(0))]
+    low, high = X.min(0), X.max(0)
+    two_valued = ((low == X) | (high == X)).all(0)
+    spread = _spread(X)
+    varied = spread[high > low]
+    alike = len(varied) >= 32 and varied.max() <= 6 * np.median(varied)
+    if alike and two_valued[high > low].mean() < 0.5:
+        X -= X.mean(0, np.float64).astype(X.dtype)
+        X /= np.sqrt(np.mean(varied**2))
+    else:
+        for at in np.flatnonzero(high > low):
+            X[:, at] = APART * (X[:, at] > low[at]) if two_valued[at] else _standard(X[:, at])
+    kept = X if (high > low).all() else X[:, high > low]
+    return np.column_stack([kept.astype(np.float32), *(m for m in marks if 0.01 < m.mean() < 1)])
+
+
+def _spread(X: Floats) -> Floats:
+    return np.concatenate([X[:, part].std(0, np.float64) for part in chunks(*X.shape[::-1])])
+
+
+def _fill_gaps(column: Floats) -> Floats:
+    gaps, known = np.isnan(column), column[np.isfinite(column)]
+    low, middle, high = np.quantile(known, [0, 0.5, 1]) if len(known) else (0, 0, 0)
+    np.nan_to_num(column, copy=False, nan=middle, posinf=high, neginf=low)
+    return gaps.astype(np.float32)
+
+
+def _standard(column: Floats) -> Floats:
+    """Unit variance, which a few wild values can neither inflate nor dominate."""
+    core = np.clip(column, *np.quantile(column, [0.01, 0.99], method="nearest")).astype(float)
+    core = core if np.ptp(core) > 0 else column.astype(float)
+    z = np.clip((column - core.mean()) / core.std(), -1e6, 1e6)
+    z /= np.sqrt(1 + (z / TAIL) ** 2)
+    return (z - z.mean()) / z.std()
+
+
+def categories(column: pd.Series) -> Floats:
+    """One column for each of the commonest values, overlooking case and spaces."""
+    codes, distinct = pd.factorize(column.astype("str"), use_na_sentinel=False)
+    merged, _ = pd.factorize(cells.tidy(pd.Series(distinct)).str.lower(), sort=True)
+    codes = merged[codes]
+    counts = np.bincount(codes)
+    common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    return (codes[:, None] == common[counts[common] < len(codes)]).astype(np.float32)
+
+
+def dates(column: pd.Series, day_first: bool) -> Floats:
+    """The time itself, and its place in the year, the week and the day."""
+    when = cells.read_dates(column, day_first)
+    days = ((when - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    turns = 2 * np.pi * np.column_stack([days / 365.25, days % 7 / 7, days % 1])
+    cycles = np.nan_to_num(np.hstack([np.sin(turns), np.cos(turns)])).astype(np.float32)
+    return np.hstack([numbers(days[:, None]), cycles[:, np.ptp(cycles, axis=0) > 0] / 2])
+
+
+def vectors(values: Floats, variance: float) -> Floats:
+    """Centred, with that total variance, which is the block's weight among other columns."""
+    X = np.nan_to_num(values - np.nanmean(values, 0, np.float64).astype(np.float32), copy=False)
+    total = np.sum(_spread(X) ** 2)
+    return (X * np.float32(np.sqrt(variance / total) if total else 0)).astype(np.float32)
+
+
+def reduced(matrix: Any, width: int = REDUCED) -> Floats:
+    """A wide or sparse matrix in its leading singular directions."""
+    from sklearn.utils.extmath import randomized_svd
+
+    if isinstance(matrix, np.ndarray):
+        keys = row_keys(matrix)
+    else:
+        probes = np.random.default_rng(0).standard_normal((matrix.shape[1], 4))
+        keys = row_keys(matrix @ probes)
+    _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
+    sample = matrix[first[:10_000]]
+    used = np.flatnonzero(np.asarray((sample != 0).sum(0)).ravel())
+    width = min(width, sample.shape[0], len(used))
+    _, _, directions = randomized_svd(sample[:, used], width, n_iter=1, random_state=0)
+    return np.asarray(matrix[first][:, used] @ directions.T, np.float32)[copies]
+
+
+def joined(blocks: list[Floats]) -> Floats:
+    """The blocks side by side, in an order that depends on their values and not on the file's."""
+    X = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+    keys = np.zeros(X.shape[1], np.uint64)
+    for part in chunks(*X.shape, cells=1 << 16):
+        bits = np.ascontiguousarray(X[part]).view(np.uint32).astype(np.uint64)
+        keys += (bits * (bits >> np.uint64(7))).sum(0)
+    X = np.take(X, np.argsort(scrambled(keys), kind="stable"), axis=1)
+    return reduced(X, 2 * REDUCED) if X.shape[1] > WIDEST else X

@@ -1,0 +1,1 @@
+"""Confident learning, the default detector, and reviews."""

@@ -1,0 +1,1 @@
+"""Noise sweeps and prune trade-offs."""

@@ -1,0 +1,1 @@
+"""Models, the one training loop, and out-of-sample predictions."""

@@ -1,0 +1,91 @@
+"""The MLP and the small CNN. They draw random numbers from their own generator alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from labelsift.base.arrays import Floats
+from labelsift.base.device import generator, tensor
+from labelsift.base.errors import InputError
+from labelsift.base.run import Run
+from labelsift.data.dataset import Problem
+from labelsift.models.loop import EarlyStopping, Examples, Objective, Schedule, logits, train
+from labelsift.models.tasks import Task
+
+
+def mlp(shape: torch.Size, n_classes: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(shape[0], 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, n_classes)
+    )
+
+
+def cnn(shape: torch.Size, n_classes: int) -> nn.Module:
+    channels, height, width = shape
+    stride = 1 if min(height, width) < 16 else 2
+    for step in (stride, 2):
+        height, width = -(-height // step), -(-width // step)
+    return nn.Sequential(
+        nn.Conv2d(channels, 16, 2 * stride + 1, stride, padding=stride),
+        nn.ReLU(),
+        nn.Conv2d(16, 32, 3, 2, padding=1),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(32 * height * width, 64),
+        nn.ReLU(),
+        nn.Linear(64, n_classes),
+    )
+
+
+Builder = Callable[[torch.Size, int], nn.Module]
+
+
+def new_network(build: Builder, shape: torch.Size, n_classes: int, run: Run) -> nn.Module:
+    with torch.device("meta"):  # so that the layers do not draw from the global generator
+        network = build(shape, n_classes)
+    network, random = network.to_empty(device="cpu"), generator(run.seed)
+    for values in network.parameters():
+        if values.ndim > 1:
+            nn.init.kaiming_uniform_(values, a=5**0.5, generator=random)
+        else:
+            nn.init.zeros_(values)
+    return network.to(run.device)
+
+
+def predict_mlp(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+    X = tensor(problem.features.X, run.device)
+    width = X.shape[1]
+    scale = float(X.var(0).sum().div(min(width, 64)).sqrt()) or 1.0
+    return _predict(mlp, (X - X.mean(0)) / scale, problem, tasks, run)
+
+
+def predict_cnn(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+    pixels = problem.features.memo.get("pixels", problem.features.pixels)
+    if pixels is None:
+        raise InputError("The CNN needs images, or an array of pixels. Choose another model.")
+    X = tensor(pixels[problem.features.order].astype(np.float32), run.device).nan_to_num()
+    X = X.permute(0, 3, 1, 2)
+    if X.shape[2] > 48:
+        X = nn.functional.adaptive_avg_pool2d(X, (32, 32))
+    return _predict(cnn, (X - X.mean()) / X.std().clamp(min=1e-6), problem, tasks, run)
+
+
+def _predict(build: Builder, X: Tensor, problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+    draws = problem.features.group_draws(run.seed)
+    found = []
+    for at, task in enumerate(tasks):
+        own = (tensor(values, run.device) for values in (task.labels, task.weights, np.arange(len(X))))
+        examples, rows = Examples(X, *own), task.training
+        held = draws[rows] < min(0.1, 2000 / len(rows))
+        held &= 30 <= held.sum() < len(rows) / 2  # fewer would stop training at random
+        steps = -(-len(rows) // 128)
+        schedule = Schedule(epochs=int(np.clip(600 // steps, 8, 80)))
+        network = new_network(build, X.shape[1:], problem.n_classes, run)
+        stopping = EarlyStopping(examples[tensor(rows[held], run.device)], schedule.epochs // 4)
+        objective = stopping if held.any() else Objective()
+        train(network, examples[tensor(rows[~held], run.device)], objective, schedule, run.step(at, len(tasks)))
+        if stopping.best_state:
+            network.load_state_dict(stopping.best_state)
+        found.append(logits(network, X[tensor(task.asked, run.device)]).softmax(1).cpu().numpy())
+    return found

@@ -1,0 +1,53 @@
+"""The models by name, and out-of-sample probabilities from any of them."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from labelsift.base.arrays import Floats
+from labelsift.base.errors import InputError, check_choice
+from labelsift.base.run import Run
+from labelsift.data.dataset import Problem
+from labelsift.data.limits import check_limit
+from labelsift.models.classifiers import predict_trees, predict_with
+from labelsift.models.linear import predict_linear
+from labelsift.models.networks import predict_cnn, predict_mlp
+from labelsift.models.tasks import Task, fold_tasks
+from labelsift.models.votes import predict_knn
+
+MODELS: dict[str, Callable[[Problem, list[Task], Run], list[Floats]]] = {
+    "linear": predict_linear,
+    "mlp": predict_mlp,
+    "knn": predict_knn,
+    "trees": predict_trees,
+    "cnn": predict_cnn,
+}
+
+
+def predict(problem: Problem, model: Any, tasks: list[Task], run: Run) -> list[Floats]:
+    """For each task, the probabilities of its asked rows."""
+    if not problem.has_features:
+        raise InputError("Training a model needs features, and this data has only probabilities.")
+    check_limit("The data", len(problem.labels) * problem.n_classes, "rows times classes")
+    if hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type):
+        return predict_with(model, problem, tasks, run)
+    check_choice("model", model, MODELS)
+    return MODELS[model](problem, tasks, run)
+
+
+def out_of_sample(problem: Problem, model: Any, folds: int, run: Run) -> Floats:
+    """Each row as predicted by a model that saw neither it nor its group, shape (n, K)."""
+    if not isinstance(folds, Integral) or folds < 2:
+        raise InputError(f"There must be at least 2 folds, not {folds!r}.")
+    tasks = fold_tasks(problem, folds, run.seed)
+    probs = np.empty((len(problem.labels), problem.n_classes), np.float32)
+    for task, found in zip(tasks, predict(problem, model, tasks, run), strict=True):
+        probs[task.asked] = found
+    return probs
+
+
+def quick_model(problem: Problem) -> str:
+    """A fast model that suits the data: few columns seldom separate along straight lines."""
+    return "linear" if problem.features.X.shape[1] >= 32 else "knn"
