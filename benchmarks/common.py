@@ -29,7 +29,9 @@ def fashion_mnist(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return X.astype(np.float32) / 255, np.frombuffer(labels, np.uint8, offset=8)[:n_rows]
 
 
-def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 3, **options: Any) -> tuple[float, Any]:
+def timed(
+    work: Callable[..., Any], *arguments: Any, repeats: int = 3, **options: Any
+) -> tuple[float, Any]:
     """The best of a few times, and the result."""
     times = []
     for _ in range(repeats):

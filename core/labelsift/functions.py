@@ -76,10 +76,14 @@ def confident_joint(
     return class_matrix(learning.calibrated if calibrate else learning.counts, known)
 
 
-def class_thresholds(labels: Any, pred_probs: Any, *, classes: Sequence[Any] | None = None) -> pd.Series:
+def class_thresholds(
+    labels: Any, pred_probs: Any, *, classes: Sequence[Any] | None = None
+) -> pd.Series:
     """The probability from which a row counts as confidently of each class; 2 if none can."""
     codes, known, probs = _checked(labels, pred_probs, classes)
-    return pd.Series(ConfidentLearning(codes, probs, find_device()).thresholds, known.index("class"))
+    return pd.Series(
+        ConfidentLearning(codes, probs, find_device()).thresholds, known.index("class")
+    )
 
 
 def find_issues(
@@ -104,7 +108,11 @@ def find_issues(
 
 
 def label_quality(
-    labels: Any, pred_probs: Any, *, score: str = "self_confidence", classes: Sequence[Any] | None = None
+    labels: Any,
+    pred_probs: Any,
+    *,
+    score: str = "self_confidence",
+    classes: Sequence[Any] | None = None,
 ) -> Floats:
     """Rank rows by "self_confidence" or "margin". Lower is more suspect; a blank label is NaN."""
     check_choice("score", score, SCORES)

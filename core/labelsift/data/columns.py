@@ -63,7 +63,9 @@ def plan_columns(
         else _guess(name, frame[name], numbers.get(name), labels)
         for name in frame
     ]
-    return plan if "probability" in chosen.values() else _with_probabilities(plan, chosen, labels[2])
+    return (
+        plan if "probability" in chosen.values() else _with_probabilities(plan, chosen, labels[2])
+    )
 
 
 def _holds_vectors(column: pd.Series) -> bool:
@@ -125,7 +127,9 @@ def _guess(
         return Column(name, "ignore", reason)
     if numbers is not None:
         return _guess_numbers(name, column, numbers, len(distinct))
-    return _guess_text(name, pd.Series(np.sort(distinct.to_numpy(object)), dtype="str"), len(column))
+    return _guess_text(
+        name, pd.Series(np.sort(distinct.to_numpy(object)), dtype="str"), len(column)
+    )
 
 
 def _guess_numbers(name: Any, column: pd.Series, numbers: Floats, n_distinct: int) -> Column:
@@ -178,7 +182,9 @@ def _guess_dates(name: Any, distinct: pd.Series) -> Column:
     return Column(name, "date", "no day is above 12, so 01/02 was read as 2 January")
 
 
-def _restates_label(name: Any, codes: Codes, distinct: Any, labels: tuple[Any, Codes, Classes]) -> str:
+def _restates_label(
+    name: Any, codes: Codes, distinct: Any, labels: tuple[Any, Codes, Classes]
+) -> str:
     """Why the column is another form of the label, if it is. It would hide every error."""
     label_name, given, classes = labels
     codes, given = codes[given >= 0], given[given >= 0]
@@ -223,7 +229,9 @@ def _with_probabilities(
         if summed and len(names) >= len(classes) and class_columns(names, classes):
             reason = "named after a class; these columns sum to 1"
             return [
-                replace(column, kind="probability", reason=reason) if column.name in names else column
+                replace(column, kind="probability", reason=reason)
+                if column.name in names
+                else column
                 for column in plan
             ]
     return plan

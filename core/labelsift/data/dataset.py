@@ -126,7 +126,9 @@ class Dataset:
         sets, codes = pd.factorize(sets[rows])[0], pd.Series(self.codes[rows])
         conflict = codes.where(codes >= 0).groupby(sets).transform("nunique").to_numpy() > 1
         columns = {"row": rows, "set": sets + 1, "given": self.classes.named(self.codes[rows])}
-        return pd.DataFrame(columns | {"conflict": conflict}, self.index[rows]).sort_values(["set", "row"])
+        return pd.DataFrame(columns | {"conflict": conflict}, self.index[rows]).sort_values(
+            ["set", "row"]
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -147,7 +149,9 @@ class Dataset:
         among_twins = np.lexsort((labels, keys, features.keys))
         rows = features.order[among_twins]
         probs = None if self.pred_probs is None else self.pred_probs[rows][:, classes]
-        return Problem(features, labels[among_twins], n_classes, probs, self.has_features, rows, classes)
+        return Problem(
+            features, labels[among_twins], n_classes, probs, self.has_features, rows, classes
+        )
 
     def with_labels(self, labels: Any) -> "Dataset":
         """The same features, and all the work done on them, under other labels."""
@@ -160,7 +164,9 @@ class Dataset:
             raise InputError(f"pred_probs has no column for {listed(strangers)}.")
         check_classes(codes, classes, "labels")
         truth = None if self.true_labels is None else classes.coded(self.true_labels)
-        return replace(self, classes=classes, codes=codes, true_codes=truth, codes_before_noise=None)
+        return replace(
+            self, classes=classes, codes=codes, true_codes=truth, codes_before_noise=None
+        )
 
     def with_noisy_codes(self, codes: Codes) -> "Dataset":
         before = self.codes if self.codes_before_noise is None else self.codes_before_noise

@@ -46,7 +46,11 @@ def ngram_vectors(column: pd.Series, width: int = 256) -> Floats:
 
     copies, texts = pd.factorize(cells.tidy(column).str[:2000], sort=True)
     counter = TfidfVectorizer(
-        analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=30_000, dtype=np.float32
+        analyzer="char_wb",
+        ngram_range=(2, 4),
+        sublinear_tf=True,
+        max_features=30_000,
+        dtype=np.float32,
     )
     return normalize(encode.reduced(counter.fit_transform(texts + " ."), width))[copies]
 
@@ -69,7 +73,9 @@ def text_vectors(column: pd.Series, how: Encoding) -> Floats:
             return_tensors="pt",
         ).to(how.device)
         states = model(**tokens).last_hidden_state.float()
-        return dict(zip(batch, _unit((states * tokens.attention_mask[..., None]).sum(1)), strict=True))
+        return dict(
+            zip(batch, _unit((states * tokens.attention_mask[..., None]).sum(1)), strict=True)
+        )
 
     keys = [hashlib.sha256(text.encode(errors="replace")).digest() for text in texts]
     by_length = {keys[at]: at for at in sorted(range(len(texts)), key=lambda at: -len(texts[at]))}

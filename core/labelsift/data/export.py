@@ -7,6 +7,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+import pandas as pd
+
 from labelsift.base.errors import InputError
 from labelsift.data.folders import Folder, class_depth
 from labelsift.data.formats.compose import composed
@@ -27,6 +30,15 @@ def edited_file(source: Source, edits: Edits, suffix: str) -> bytes:
     if table.rewrite and suffix.lower() == table.suffix:
         return table.rewrite(edits)
     return composed(edited_cells(table.cells, edits), suffix)
+
+
+def listing(frame: pd.DataFrame, suffix: str = ".csv") -> bytes:
+    """A table of results as a file that starts with the row's number, and any name that it has."""
+    columns = {} if "row" in frame else {"row": np.arange(len(frame))}
+    if frame.index.name is not None and frame.index.name not in {"row", *frame}:
+        columns[str(frame.index.name)] = frame.index.to_numpy()
+    whole = pd.concat([pd.DataFrame(columns), frame.reset_index(drop=True)], axis=1)
+    return composed(whole, suffix or ".csv")
 
 
 def save_edited(source: Source, edits: Edits, path: str | os.PathLike[str]) -> Path:

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Array, Codes, Floats, Keys, Mask, Rows, row_keys, scrambled, summed_keys
+from labelsift.base.arrays import (
+    Array,
+    Codes,
+    Floats,
+    Keys,
+    Mask,
+    Rows,
+    row_keys,
+    scrambled,
+    summed_keys,
+)
 from labelsift.base.memo import Memo
 
 

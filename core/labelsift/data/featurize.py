@@ -82,7 +82,9 @@ def as_pixels(X: Array) -> Array | None:
 def stacked(column: pd.Series) -> Floats:
     """A column whose cells are lists of numbers, or such lists written as text."""
     try:
-        rows = [c.strip("[] \n").replace(",", " ").split() if isinstance(c, str) else c for c in column]
+        rows = [
+            c.strip("[] \n").replace(",", " ").split() if isinstance(c, str) else c for c in column
+        ]
         matrix = np.array(rows, np.float32)
     except (TypeError, ValueError):
         matrix = np.empty(0, np.float32)

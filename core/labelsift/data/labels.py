@@ -54,9 +54,7 @@ class Classes:
         codes, distinct = _factorized(values, what)
         loose = {name_key(name): code for code, name in enumerate(self.names)}
         exact = {str(name): code for code, name in enumerate(self.names)}
-        found = [
-            exact.get(str(value), loose.get(name_key(value), len(self))) for value in distinct
-        ]
+        found = [exact.get(str(value), loose.get(name_key(value), len(self))) for value in distinct]
         return np.array([*found, BLANK])[codes]
 
     def extended(self, names: Iterable[Any]) -> "Classes":
@@ -64,9 +62,11 @@ class Classes:
         names = [name.item() if isinstance(name, np.generic) else name for name in names]
         new = {
             name_key(name): name
-            for name, code in zip(names, self.coded(names), strict=True)
+            for name, code in zip(names, self.coded(pd.Series(names, dtype=object)), strict=True)
             if code == len(self)
         }
+        if all(type(name) is int for name in self.names):  # "7", typed beside 1 to 6, is 7
+            new = {key: int(key) if WHOLE.fullmatch(key) else name for key, name in new.items()}
         return Classes((*self.names, *new.values()), (*self.spellings, *new.values()))
 
     def sorted(self) -> "Classes":

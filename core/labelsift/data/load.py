@@ -1,8 +1,6 @@
 """`load`: anything with labels in, a `Dataset` out."""
 
-import fnmatch
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,24 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import BLANK, Codes, Floats, Mask
+from labelsift.base.arrays import BLANK, Codes, Floats
 from labelsift.base.device import find_device
 from labelsift.base.errors import InputError, counted, listed
 from labelsift.base.progress import Progress, shown
 from labelsift.data import cells, files
 from labelsift.data.columns import Column, plan_columns
-from labelsift.data.dataset import Dataset, matched
+from labelsift.data.dataset import Dataset
 from labelsift.data.encoders import IMAGE_ENCODER, TEXT_ENCODER, Encoding
 from labelsift.data.features import Features
 from labelsift.data.featurize import Encoded, as_pixels, featurize, stacked
 from labelsift.data.folders import Directory
-from labelsift.data.formats import numpy_files
 from labelsift.data.formats.table import Hints, Table
 from labelsift.data.labels import as_column, check_classes, read_labels
 from labelsift.data.pictures import Pictures
 from labelsift.data.probabilities import aligned
 from labelsift.data.roles import Roles, held_back, names_in
-from labelsift.data.source import Source, open_source, usual_label
+from labelsift.data.source import Source, open_source
 
 
 def load(
@@ -70,7 +67,11 @@ def load(
     extras = source.extras or {}
     pred_probs = extras.get("pred_probs") if pred_probs is None else pred_probs
     classes = extras.get("classes") if classes is None else classes
-    split = "split" if split is None and source.class_folders and "split" in source.table.cells else split
+    split = (
+        "split"
+        if split is None and source.class_folders and "split" in source.table.cells
+        else split
+    )
 
     roles = Roles(source, indexed=isinstance(X, pd.DataFrame | pd.Series))
     source, label_column = roles.label(labels)
@@ -128,7 +129,9 @@ def _opened(X: Any, labels: Any, hints: Hints) -> Source:
     if X is not None:
         return open_source(X, hints)
     if labels is None:
-        raise InputError("There is nothing to audit. Pass data and labels, or labels and pred_probs.")
+        raise InputError(
+            "There is nothing to audit. Pass data and labels, or labels and pred_probs."
+        )
     return open_source(pd.DataFrame(index=as_column(labels, "labels").index), hints)
 
 
@@ -150,7 +153,9 @@ def _probability_columns(table: Table, plan: list[Column]) -> Any:
 def _as_embeddings(embeddings: Any) -> Floats | None:
     if embeddings is None:
         return None
-    X = open_source(embeddings.to_numpy() if isinstance(embeddings, pd.DataFrame) else embeddings, Hints()).X
+    X = open_source(
+        embeddings.to_numpy() if isinstance(embeddings, pd.DataFrame) else embeddings, Hints()
+    ).X
     if not isinstance(X, np.ndarray) or np.isinf(X).any():
         raise InputError("The embeddings must be a dense matrix of finite numbers, a row a label.")
     return X.reshape(len(X), -1).astype(np.float32)
@@ -178,7 +183,9 @@ def _features(
                 + (f"; left out were {', '.join(left_out[:8])}" if left_out else "")
                 + ". Add features, overrule a column's kind (columns=), or pass pred_probs."
             )
-        return Features.of(np.sqrt(np.sort(probs.clip(0), axis=1)), None, is_test, copies_matter=False)
+        return Features.of(
+            np.sqrt(np.sort(probs.clip(0), axis=1)), None, is_test, copies_matter=False
+        )
 
     def pixels() -> Any:
         if isinstance(source.X, np.ndarray):
@@ -187,25 +194,37 @@ def _features(
 
     raw = source.X
     if raw is None and isinstance(X, pd.DataFrame):
-        raw = source.table.cells[[c.name for c in plan if c.reason != "as you chose" or c.kind != "ignore"]]
+        raw = source.table.cells[
+            [c.name for c in plan if c.reason != "as you chose" or c.kind != "ignore"]
+        ]
     elif raw is None and isinstance(X, list | pd.Series | np.ndarray) and len(plan) == 1:
         raw = source.table.cells[plan[0].name]
     return Features.of(encoded.X, group_codes, is_test, raw=raw, pixels=pixels)
 
 
-def _notes(codes: Codes, plan: list[Column], encoded: Encoded, chosen: Mapping[Any, str]) -> list[str]:
+def _notes(
+    codes: Codes, plan: list[Column], encoded: Encoded, chosen: Mapping[Any, str]
+) -> list[str]:
     reasons: dict[str, list[Any]] = {}
     for column in plan:
         if column.kind == "ignore" and column.name not in chosen:
             reasons.setdefault(column.reason, []).append(column.name)
     notes = [f"Left out {listed(names)}: {reason}." for reason, names in reasons.items()]
-    notes += [f"In '{c.name}', {c.reason}." for c in plan if c.kind == "date" and c.name not in chosen and c.reason]
+    notes += [
+        f"In '{c.name}', {c.reason}."
+        for c in plan
+        if c.kind == "date" and c.name not in chosen and c.reason
+    ]
     if names := [c.name for c in plan if c.kind == "probability" and c.name not in chosen]:
         notes.append(f"Took {listed(names)} as a model's probabilities.")
     if blanks := int((codes < 0).sum()):
-        notes.append(f"{counted(blanks, 'label is', 'labels are')} blank. Such rows get a suggestion and count in no figure.")
+        notes.append(
+            f"{counted(blanks, 'label is', 'labels are')} blank. Such rows get a suggestion and count in no figure."
+        )
     if encoded.unreadable:
-        notes.append(f"Skipped images that cannot be read: {listed(encoded.unreadable.values(), 20)}.")
+        notes.append(
+            f"Skipped images that cannot be read: {listed(encoded.unreadable.values(), 20)}."
+        )
     return notes
 
 
@@ -221,7 +240,9 @@ def _without_unreadable(data: Dataset, encoded: Encoded) -> Dataset:
     groups, is_test = (features.restored(a)[kept] for a in (features.groups, features.is_test))
     return replace(
         data,
-        features=Features.of(encoded.X[kept], groups, is_test, pixels=lambda: pictures.small(len(table.cells))),
+        features=Features.of(
+            encoded.X[kept], groups, is_test, pixels=lambda: pictures.small(len(table.cells))
+        ),
         codes=data.codes[kept],
         pred_probs=None if data.pred_probs is None else data.pred_probs[kept],
         true_codes=None if data.true_codes is None else data.true_codes[kept],

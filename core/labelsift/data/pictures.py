@@ -10,7 +10,18 @@ from PIL import Image, ImageOps
 
 from labelsift.base.arrays import Array
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".avif", ".ppm")
+IMAGE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".bmp",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".ppm",
+)
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "AVIF", "PPM")
 
 
@@ -69,4 +80,6 @@ class Pictures:
 
     def small(self, n_rows: int, side: int = 32) -> Array:
         """Every picture as (n, side, side, 3)."""
-        return np.stack([np.asarray(self.image(r, side).resize((side, side))) for r in range(n_rows)])
+        return np.stack(
+            [np.asarray(self.image(r, side).resize((side, side))) for r in range(n_rows)]
+        )

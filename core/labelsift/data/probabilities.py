@@ -23,8 +23,10 @@ def aligned(
         columns = class_columns(list(pred_probs.columns), classes)
     probs = _as_matrix(pred_probs, len(codes))
     names = _unnamed_columns(classes, probs.shape[1]) if columns is None else list(columns)
-    known = classes.extended(names).sorted()
-    places = known.coded(names, "classes")
+    known, places = classes, np.arange(len(classes))
+    if names != list(classes.names):
+        known = classes.extended(names).sorted()
+        places = known.coded(names, "classes")
     if len(names) != probs.shape[1] or len(set(places) - {BLANK}) != len(names):
         raise InputError(
             f"pred_probs has {probs.shape[1]} columns, so `classes` must be as many different "
@@ -93,7 +95,7 @@ def _check_values(probs: Floats) -> None:
     from labelsift.base.device import tensor
 
     values = tensor(probs, torch.device("cpu"))
-    sums = (values @ torch.ones(probs.shape[1])).numpy()
+    sums = (values.sum(1) if probs.shape[1] >= 32 else values @ torch.ones(probs.shape[1])).numpy()
     if not np.isfinite(sums).all():
         row = np.flatnonzero(~np.isfinite(sums))[0]
         raise InputError(

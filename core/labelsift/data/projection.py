@@ -21,7 +21,9 @@ UMAP_ROWS = 20_000  # further rows are placed beside their nearest of these
 FEWEST = 20  # different rows that UMAP needs
 
 
-def project(data: Dataset, method: str, device: torch.device, progress: Progress = silent) -> Floats:
+def project(
+    data: Dataset, method: str, device: torch.device, progress: Progress = silent
+) -> Floats:
     """Shape (n, 2), in the input's order."""
     check_choice("projection", method, PROJECTIONS)
     features = map_features(data)

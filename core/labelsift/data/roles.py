@@ -79,7 +79,9 @@ class Roles:
             return None
         if self._is_file(given):
             given = self._read(given, kind)
-        elif isinstance(given, str | list | tuple) and all(isinstance(n, str) for n in names_in(given)):
+        elif isinstance(given, str | list | tuple) and all(
+            isinstance(n, str) for n in names_in(given)
+        ):
             free = [str(name) for name in self.table.cells if name not in self.taken]
             for pattern in names_in(given):
                 matches = [] if self._is_column(pattern) else fnmatch.filter(free, pattern)
@@ -107,7 +109,9 @@ def _read_matrix(file: files.File, kind: str) -> Any:
     name, raw = files.name_of(file), files.content_of(file)
     if files.suffix_of(file) in numpy_files.SUFFIXES:
         arrays = numpy_files.read_arrays(name, raw)
-        usual = {"probability": "pred_probs", "embedding": "X"}.get(kind, f"{kind}s".replace(" ", "_"))
+        usual = {"probability": "pred_probs", "embedding": "X"}.get(
+            kind, f"{kind}s".replace(" ", "_")
+        )
         if usual not in arrays and len(arrays) > 1:
             raise InputError(f"'{name}' holds {listed(arrays)}. Name the one to use {usual}.")
         return arrays.get(usual, next(iter(arrays.values())))
@@ -116,7 +120,9 @@ def _read_matrix(file: files.File, kind: str) -> Any:
         return frame
     numbers = {key: next(iter(cells.read_numbers(frame[key]).readings.values())) for key in frame}
     counting = np.arange(len(frame))  # a saved row number
-    return pd.DataFrame({k: v for k, v in numbers.items() if not np.array_equal(v - v[0], counting)})
+    return pd.DataFrame(
+        {k: v for k, v in numbers.items() if not np.array_equal(v - v[0], counting)}
+    )
 
 
 def held_back(split: pd.Series) -> Mask:
@@ -129,5 +135,3 @@ def held_back(split: pd.Series) -> Mask:
     if is_test.all():
         raise InputError("The split marks every row as test. Mark some of them 'train'.")
     return is_test
-
-

@@ -42,7 +42,9 @@ def _fashion() -> tuple[Any, Any]:
 def _blobs() -> tuple[Any, Any]:
     from sklearn.datasets import make_blobs
 
-    points, blob = make_blobs(800, centers=[(0, 2.6), (2.6, 0), (0, -2.6), (-2.6, 0)], cluster_std=0.85, random_state=0)
+    points, blob = make_blobs(
+        800, centers=[(0, 2.6), (2.6, 0), (0, -2.6), (-2.6, 0)], cluster_std=0.85, random_state=0
+    )
     names = np.array(["north", "east", "south", "west"])
     return pd.DataFrame(points.round(3), columns=["x1", "x2"]), names[blob]
 
@@ -55,7 +57,9 @@ def _moons() -> tuple[Any, Any]:
 
 
 SAMPLES = {
-    "digits": Sample("Handwritten digits", "1,797 images of 8 × 8 (Alpaydin and Kaynak, UCI)", _digits),
+    "digits": Sample(
+        "Handwritten digits", "1,797 images of 8 × 8 (Alpaydin and Kaynak, UCI)", _digits
+    ),
     "fashion": Sample("Fashion-MNIST", "6,000 images of clothes (Zalando Research)", _fashion),
     "iris": Sample("Iris", "150 flowers, four measurements each (Fisher, Anderson)", _iris),
     "blobs": Sample("Blobs", "800 generated points in four clouds", _blobs),

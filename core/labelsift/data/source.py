@@ -102,8 +102,14 @@ def _arrays(name: str, raw: bytes) -> Source:
         kept = {key: array[edited.index] for key, array in by_row.items()}
         labels = np.array(edited[edits.column].tolist())
         own = arrays[edits.column].dtype
-        fits = own.kind in "iuf" and labels.dtype.kind in "iuf" and (labels.astype(own) == labels).all()
-        return numpy_files.written(arrays | kept | {edits.column: labels.astype(own) if fits else labels})
+        fits = (
+            own.kind in "iuf"
+            and labels.dtype.kind in "iuf"
+            and (labels.astype(own) == labels).all()
+        )
+        return numpy_files.written(
+            arrays | kept | {edits.column: labels.astype(own) if fits else labels}
+        )
 
     table = Table(name, cells, ".npz", rewrite) if cells.shape[1] else Table(name, cells)
     return Source(table, _hash_of(raw), X, extras)
@@ -135,7 +141,10 @@ def _in_memory(data: Any) -> Source:
 
 def _is_sequence(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        if len({len(row) if isinstance(row, list | tuple | np.ndarray) else -1 for row in data}) > 1:
+        if (
+            len({len(row) if isinstance(row, list | tuple | np.ndarray) else -1 for row in data})
+            > 1
+        ):
             raise InputError("The rows of X differ in length. Give each the same columns.")
         return len(data) > 0
     return isinstance(data, np.ndarray) and data.ndim > 0 and len(data) > 0

@@ -6,6 +6,7 @@ Class matrices have a row for each given label and a column for each true one.
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import torch
@@ -52,22 +53,19 @@ class ConfidentLearning:
     def _scan(self) -> tuple[Mask, Codes]:
         """Whether the model prefers another class, and the confident guess, or -1 for none."""
         limits = tensor(self.thresholds - SLACK, self._device)
-        labels = tensor(self.labels, self._device)
-        disagrees, guesses = [], []
-        for part in chunks(*self._probs.shape, cells=1 << 19):
-            probs, own, given = self._probs[part], self._own[part], labels[part]
-            # Reductions are quick along a long axis, so few classes are laid out across the rows.
-            across = probs.T.contiguous() if self.n_classes < 64 else probs.T
-            top, any_confident = across.amax(0), (across - limits[:, None]).amax(0) >= 0
-            settled = (own > 0.55) & (own == top) & (own >= limits[given])
-            guess = given.where(settled, -1)
-            rest = (any_confident & ~settled).nonzero()[:, 0]
-            guess[rest] = _guesses(probs.index_select(0, rest), limits)
-            disagrees.append(own + SLACK < top)
-            guesses.append(guess)
+        # One product gives the number of confident classes and, where there is one, which.
+        tallies = torch.stack([torch.ones_like(limits), torch.arange(len(limits)).to(limits)])
+        tops, guesses = [], []
+        for part in chunks(*self._probs.shape, cells=1 << 20):
+            probs = self._probs[part]
+            count, guess = tallies @ torch.ge(probs, limits, out=torch.empty_like(probs)).T
+            several = (count > 1).nonzero()[:, 0]
+            guess = (guess + count.clamp(max=1) - 1).long()
+            guesses.append(guess.index_put_((several,), probs.index_select(0, several).max(1)[1]))
+            tops.append(_row_maxima(probs))
         judged = ~np.append(self.unjudged, True)[self.labels]
-        guess = np.where(judged, torch.cat(guesses).cpu().numpy(), -1)
-        return torch.cat(disagrees).cpu().numpy() & judged, guess
+        disagrees = (self._own + SLACK < torch.cat(tops)).cpu().numpy()
+        return disagrees & judged, np.where(judged, torch.cat(guesses).cpu().numpy(), -1)
 
     @cached_property
     def counts(self) -> Array:
@@ -118,11 +116,14 @@ class ConfidentLearning:
             flagged[rows[self.self_confidence[rows].argmax()]] = False
         return flagged
 
+    def _by_class(self, rows: Rows) -> list[Rows]:
+        labels = self.labels[rows].astype(np.int16)  # sorts by radix
+        ends = np.bincount(labels + 1, minlength=self.n_classes + 1).cumsum()
+        return np.split(rows[np.argsort(labels, kind="stable")], ends[:-1])[1:]
+
     @cached_property
-    def _members(self) -> list[Tensor]:
-        order = np.argsort(self.labels.astype(np.int16), kind="stable")  # a radix sort
-        blank = len(self.labels) - self.sizes.sum()
-        return list(tensor(order[blank:], self._device).split(self.sizes.tolist()))
+    def _members(self) -> list[Rows]:
+        return self._by_class(np.arange(len(self.labels)))
 
     @cached_property
     def _by_margin(self) -> _Picks:
@@ -138,28 +139,37 @@ class ConfidentLearning:
         A cell on the diagonal takes those with the least confidence in their label.
         """
         found = [(np.empty(0, np.int64),) * 3 + (np.empty(0, np.float32),)]
+        disputed = self._by_class(np.flatnonzero(self._scan[0]))
         for code in np.flatnonzero(quota.any(1)):
-            rows, true = self._members[code], np.flatnonzero(quota[code])
-            scores = -self._own[rows][None]
-            if not quota[code, code]:
-                columns = tensor(true, self._device)
-                scores = self._probs.index_select(0, rows).T.index_select(0, columns).add_(scores)
-            wanted = tensor(quota[code, true], self._device)
-            leading = scores.topk(int(quota[code].max()), sorted=False)[0].sort(descending=True)[0]
-            cell, at = (scores >= leading.gather(1, wanted[:, None] - 1)).nonzero().T
-            own = (rows[at].cpu().numpy(), np.full(len(at), code), true[cell.cpu().numpy()])
-            found.append((*own, scores[cell, at].cpu().numpy()))
+            true, picks = np.flatnonzero(quota[code]), None
+            wanted = quota[code, true]
+            # Only a disputed row has a positive margin, so in a large class those often suffice.
+            if not quota[code, code] and len(disputed[code]) >= max(200, wanted.max()):
+                picks = self._leading(code, disputed[code], true, wanted)
+            if picks is None or picks[-1].min() <= 2 * SLACK:
+                picks = self._leading(code, self._members[code], true, wanted)
+            found.append(picks)
         picked, given, true, score = map(np.concatenate, zip(*found, strict=True))
         cells = given * self.n_classes + true
         order = np.argsort(4.0 * cells - score, kind="stable")  # ties keep the order of the rows
         ranks = np.arange(len(order)) - np.searchsorted(cells, cells)
         return _Picks(picked[order], given, true, ranks)
 
+    def _leading(self, code: int, rows: Rows, true: Codes, wanted: Array) -> tuple[Any, ...]:
+        """Row, label, true class and score of each cell's `wanted` best, and of any that tie."""
+        chosen = tensor(rows, self._device)
+        scores = -self._own.index_select(0, chosen)[None]
+        if true[0] != code:
+            columns = tensor(true, self._device)
+            scores = self._probs.index_select(0, chosen).index_select(1, columns).T + scores
+        values = scores.contiguous().cpu().numpy()
+        cuts = np.sort(values)[np.arange(len(true)), -wanted]
+        cell, at = np.divmod(np.flatnonzero(values >= cuts[:, None]), len(rows))
+        return rows[at], np.full(len(at), code), true[cell], values[cell, at]
 
-def _guesses(probs: Tensor, limits: Tensor) -> Tensor:
-    """The one class above its threshold; where there are several, the likeliest of all."""
-    confident = (probs >= limits).float()
-    tallies = torch.stack([torch.ones_like(limits), torch.arange(len(limits)).to(limits)], 1)
-    count, only = (confident @ tallies).long().T
-    several = (count > 1).nonzero()[:, 0]
-    return only.index_put_((several,), probs[several].argmax(1))
+
+def _row_maxima(probs: Tensor) -> Tensor:
+    """Pooling is several times as fast as `amax` along short rows."""
+    if probs.shape[1] >= 32:
+        return probs.amax(1)
+    return torch.nn.functional.max_pool1d(probs.view(1, 1, -1), probs.shape[1]).view(-1)

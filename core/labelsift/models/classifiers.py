@@ -47,14 +47,18 @@ def predict_with(classifier: Any, problem: Problem, tasks: list[Task], run: Run)
         raise InputError(f"{type(classifier).__name__} could not be fitted: {error}") from error
 
 
-def _predict(classifier: Any, X: Any, problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+def _predict(
+    classifier: Any, X: Any, problem: Problem, tasks: list[Task], run: Run
+) -> list[Floats]:
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 
     def taken(rows: Rows) -> Any:
         return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
-    unseeded = [k for k, v in classifier.get_params().items() if k.endswith("random_state") and v is None]
+    unseeded = [
+        k for k, v in classifier.get_params().items() if k.endswith("random_state") and v is None
+    ]
     found = []
     for at, task in enumerate(tasks):
         run.progress("Fitting a classifier", at / len(tasks))
@@ -64,7 +68,9 @@ def _predict(classifier: Any, X: Any, problem: Problem, tasks: list[Task], run: 
         if len(seen) > 1:
             model = clone(classifier).set_params(**dict.fromkeys(unseeded, run.seed))
             weighted = task.class_weights is not None and has_fit_parameter(model, "sample_weight")
-            model.fit(taken(rows), labels, **({"sample_weight": task.weights[rows]} if weighted else {}))
+            model.fit(
+                taken(rows), labels, **({"sample_weight": task.weights[rows]} if weighted else {})
+            )
             probs[:, seen] = _probabilities(model, taken(task.asked), len(seen))
         found.append(probs)
     return found

@@ -1,5 +1,8 @@
 """Logistic regression for many tasks at once: they share every pass over the features."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,10 +12,10 @@ from labelsift.base.device import tensor
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.data.features import Features
+from labelsift.models.lbfgs import Evaluation, dot, minimise
 from labelsift.models.tasks import Task
 
 MOST_STEPS = 60
-MEMORY = 8
 TOLERANCE = 2e-4  # stop when a step gains less than this share of the loss
 
 
@@ -39,7 +42,7 @@ def _moments(features: Features, device: torch.device) -> tuple[Tensor, Tensor]:
 
 
 def _fit(problem: Problem, X: Tensor, tasks: list[Task], run: Run) -> Tensor:
-    """Logits of every row, (tasks, K, n), by L-BFGS with a line search for each task."""
+    """Logits of every row, (tasks, K, n)."""
     labels = tensor(np.stack([task.labels for task in tasks]), run.device).clamp(min=0)[:, None]
     weights = tensor(np.stack([task.weights for task in tasks]), run.device)[:, None]
     mean, covariance = _moments(problem.features, run.device)
@@ -56,55 +59,27 @@ def _fit(problem: Problem, X: Tensor, tasks: list[Task], run: Run) -> Tensor:
         offsets = W[..., -1].flatten() - slopes @ mean
         return torch.addmm(offsets[:, None], slopes, X.T).view(*W.shape[:2], -1)
 
-    def loss_of(logits: Tensor, W: Tensor) -> tuple[Tensor, Tensor]:
-        log_probs = logits.log_softmax(1)
-        return _dot(W, W * penalty) / 2 - _dot(log_probs.gather(1, labels), weights), log_probs
+    start = X.new_zeros(len(tasks), problem.n_classes, X.shape[1] + 1)
+    logits = X.new_zeros(len(tasks), problem.n_classes, len(X))  # at the latest accepted point
 
-    def gradient_of(log_probs: Tensor, W: Tensor) -> Tensor:
-        errors = log_probs.clamp_(min=-30).exp_().mul_(weights).scatter_add_(1, labels, -weights)
-        total = errors.sum(2, keepdim=True)
-        return torch.cat([errors @ X - total * mean, total], 2) + W * penalty
+    def line(origin: Tensor, direction: Tensor) -> Callable[[Tensor], Evaluation]:
+        change = logits_of(direction)  # logits are linear along the line, so one product serves
 
-    W = X.new_zeros(len(tasks), problem.n_classes, X.shape[1] + 1)
-    logits = X.new_zeros(len(tasks), problem.n_classes, len(X))
-    loss, log_probs = loss_of(logits, W)
-    gradient = gradient_of(log_probs, W)
-    history: list[tuple[Tensor, Tensor]] = []
-    for at in range(MOST_STEPS):
-        run.progress("Fitting a linear model", at / MOST_STEPS)
-        direction = _direction(gradient, history, inverse)
-        change, slope = logits_of(direction), _dot(gradient, direction)
-        length = torch.ones_like(loss)
-        for _ in range(12):
-            moved = torch.addcmul(logits, change, length)
-            new_loss, log_probs = loss_of(moved, W + length * direction)
-            if (enough := new_loss <= loss * (1 + 1e-6) + 1e-4 * length * slope).all():
-                break
-            length = length.where(enough, length * 0.3)
-        W, logits = W + length * direction, moved
-        if (loss - new_loss <= TOLERANCE * loss).all():
-            break
-        new_gradient = gradient_of(log_probs, W)
-        history = [*history[1 - MEMORY :], (length * direction, new_gradient - gradient)]
-        loss, gradient = new_loss, new_gradient
+        def evaluate(length: Tensor) -> Evaluation:
+            W, moved = origin + length * direction, torch.addcmul(logits, change, length)
+            log_probs = moved.log_softmax(1)
+
+            def accept() -> Tensor:
+                nonlocal logits
+                logits = moved
+                errors = log_probs.clamp_(min=-30).exp_().mul_(weights)
+                total = errors.scatter_add_(1, labels, -weights).sum(2, keepdim=True)
+                return torch.cat([errors @ X - total * mean, total], 2) + W * penalty
+
+            return dot(W, W * penalty) / 2 - dot(log_probs.gather(1, labels), weights), accept
+
+        return evaluate
+
+    report = partial(run.progress, "Fitting a linear model")
+    minimise(line, start, lambda gradient: gradient @ inverse, MOST_STEPS, TOLERANCE, report)
     return logits
-
-
-def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return (first * second).sum((1, 2), keepdim=True)
-
-
-def _direction(gradient: Tensor, history: list[tuple[Tensor, Tensor]], inverse: Tensor) -> Tensor:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4), for each task apart."""
-    curvatures = [_dot(step, change).clamp(min=1e-12) for step, change in history]
-    direction, alphas = -gradient, []
-    for (step, change), curvature in zip(history[::-1], curvatures[::-1], strict=True):
-        alphas.append(_dot(step, direction) / curvature)
-        direction.addcmul_(alphas[-1], change, value=-1)
-    direction = direction @ inverse
-    if history:
-        change = history[-1][1]
-        direction *= curvatures[-1] / _dot(change, change @ inverse).clamp(min=1e-12)
-    for (step, change), curvature in zip(history, curvatures, strict=True):
-        direction.addcmul_(alphas.pop() - _dot(change, direction) / curvature, step)
-    return direction

@@ -22,7 +22,9 @@ class Examples:
         return len(self.rows)
 
     def __getitem__(self, chosen: Tensor) -> "Examples":
-        return Examples(self.X[chosen], self.labels[chosen], self.weights[chosen], self.rows[chosen])
+        return Examples(
+            self.X[chosen], self.labels[chosen], self.weights[chosen], self.rows[chosen]
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ class EarlyStopping(Objective):
         self.best_state: dict[str, Tensor] = {}
 
     def after_epoch(self, network: nn.Module, epoch: int) -> bool:
-        loss = float(nn.functional.cross_entropy(logits(network, self.held_out.X), self.held_out.labels))
+        loss = float(
+            nn.functional.cross_entropy(logits(network, self.held_out.X), self.held_out.labels)
+        )
         if loss < self.best_loss:
             self.best_loss, self.best_epoch = loss, epoch
             self.best_state = {name: value.clone() for name, value in network.state_dict().items()}
@@ -66,7 +70,9 @@ class EarlyStopping(Objective):
 def train(
     network: nn.Module, examples: Examples, objective: Objective, schedule: Schedule, run: Run
 ) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), weight_decay=schedule.weight_decay, fused=True
+    )
     random, n_batches = generator(run.seed), math.ceil(len(examples) / schedule.batch_size)
     for epoch in range(schedule.epochs):
         network.train()

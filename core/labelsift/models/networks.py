@@ -17,7 +17,11 @@ from labelsift.models.tasks import Task
 
 def mlp(shape: torch.Size, n_classes: int) -> nn.Module:
     return nn.Sequential(
-        nn.Linear(shape[0], 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, n_classes)
+        nn.Linear(shape[0], 256),
+        nn.ReLU(),
+        nn.Linear(256, 128),
+        nn.ReLU(),
+        nn.Linear(128, n_classes),
     )
 
 
@@ -71,11 +75,15 @@ def predict_cnn(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
     return _predict(cnn, (X - X.mean()) / X.std().clamp(min=1e-6), problem, tasks, run)
 
 
-def _predict(build: Builder, X: Tensor, problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+def _predict(
+    build: Builder, X: Tensor, problem: Problem, tasks: list[Task], run: Run
+) -> list[Floats]:
     draws = problem.features.group_draws(run.seed)
     found = []
     for at, task in enumerate(tasks):
-        own = (tensor(values, run.device) for values in (task.labels, task.weights, np.arange(len(X))))
+        own = (
+            tensor(values, run.device) for values in (task.labels, task.weights, np.arange(len(X)))
+        )
         examples, rows = Examples(X, *own), task.training
         held = draws[rows] < min(0.1, 2000 / len(rows))
         held &= 30 <= held.sum() < len(rows) / 2  # fewer would stop training at random
@@ -84,7 +92,13 @@ def _predict(build: Builder, X: Tensor, problem: Problem, tasks: list[Task], run
         network = new_network(build, X.shape[1:], problem.n_classes, run)
         stopping = EarlyStopping(examples[tensor(rows[held], run.device)], schedule.epochs // 4)
         objective = stopping if held.any() else Objective()
-        train(network, examples[tensor(rows[~held], run.device)], objective, schedule, run.step(at, len(tasks)))
+        train(
+            network,
+            examples[tensor(rows[~held], run.device)],
+            objective,
+            schedule,
+            run.step(at, len(tasks)),
+        )
         if stopping.best_state:
             network.load_state_dict(stopping.best_state)
         found.append(logits(network, X[tensor(task.asked, run.device)]).softmax(1).cpu().numpy())

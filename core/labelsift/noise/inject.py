@@ -32,12 +32,18 @@ class NoiseKind:
     sparsity: float = 0.0
 
     @classmethod
-    def of(cls, kind: Any, class_map: Any = None, matrix: Any = None, sparsity: float = 0.0) -> "NoiseKind":
+    def of(
+        cls, kind: Any, class_map: Any = None, matrix: Any = None, sparsity: float = 0.0
+    ) -> "NoiseKind":
         """`kind` is a name, or the class map or the matrix itself."""
         if not isinstance(kind, str):
             class_map, matrix = (kind, None) if isinstance(kind, Mapping) else (None, kind)
             kind = "symmetric"
-        implied = {"class_map": class_map is not None, "matrix": matrix is not None, "sparse": sparsity != 0}
+        implied = {
+            "class_map": class_map is not None,
+            "matrix": matrix is not None,
+            "sparse": sparsity != 0,
+        }
         for name in (name for name, given in implied.items() if given):
             if kind not in ("symmetric", name):
                 raise InputError(f"Those settings belong to the kind '{name}', not to '{kind}'.")
@@ -113,7 +119,9 @@ def _class_map(draw: _Draw) -> Queue:
 
 def _known(names: list[Any], classes: Classes) -> Codes:
     codes = classes.coded(names)
-    if strangers := [n for n, code in zip(names, codes, strict=True) if not 0 <= code < len(classes)]:
+    if strangers := [
+        n for n, code in zip(names, codes, strict=True) if not 0 <= code < len(classes)
+    ]:
         raise InputError(f"There is no class {listed(strangers)}. Use {listed(classes.names)}.")
     return codes
 
@@ -185,7 +193,9 @@ def noisy_codes(
         raise InputError("The labels have only one class, so there is nothing to flip to.")
     rows, noisy = np.flatnonzero(codes >= 0), codes.copy()
     rng = np.random.default_rng([checked_seed(seed), 15])  # apart from the stream that deals folds
-    targets, place = KINDS[kind.name](_Draw(codes[rows], classes, kind, X if X is None else X[rows], rng))
+    targets, place = KINDS[kind.name](
+        _Draw(codes[rows], classes, kind, X if X is None else X[rows], rng)
+    )
     count, possible = round(rate * len(rows)), int(np.isfinite(place).sum())
     if count > possible:
         most = np.floor(1000 * possible / len(rows)) / 1000

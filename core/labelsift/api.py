@@ -1,0 +1,75 @@
+"""The calls that do a whole job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from labelsift.base.errors import InputError
+from labelsift.base.progress import Progress, shown
+from labelsift.base.run import Run, checked_seed
+from labelsift.detect.detector import Detector
+from labelsift.experiments.noise_sweep import RATES, sweep
+from labelsift.figures.noise_curves import plot_noise_curves
+from labelsift.functions import as_dataset
+from labelsift.noise.inject import NoiseKind
+from labelsift.result import Audit
+
+__all__ = ["Audit", "audit", "noise_curves", "plot_noise_curves"]
+
+
+def audit(
+    X: Any = None,
+    labels: Any = None,
+    *,
+    model: Any = "auto",
+    rule: str | None = None,
+    frac_noise: float = 1.0,
+    folds: int = 5,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress | bool = True,
+    **options: Any,
+) -> Audit:
+    """Find the wrong labels in a file, a folder, a DataFrame, an array, texts or a Dataset.
+
+    "auto" is the default detector. Any other `model` flags by confident learning, with `rule`,
+    `frac_noise` and `folds`: "linear", "mlp", "knn", "trees", "cnn", a scikit-learn classifier,
+    or "given" for `pred_probs`. Other options, `pred_probs` among them, are those of `load`.
+    """
+    with shown(progress) as report:
+        run = Run.of(seed, device, report)
+        data = as_dataset(X, labels, options, run)
+        return Audit.of(data, Detector.of(data, model, rule, frac_noise, folds), run)
+
+
+def noise_curves(
+    X: Any = None,
+    labels: Any = None,
+    *,
+    rates: Sequence[float] = RATES,
+    seeds: int | Sequence[int] = 3,
+    kind: Any = "symmetric",
+    sparsity: float = 0.0,
+    model: Any = "auto",
+    device: str = "auto",
+    progress: Progress | bool = True,
+    **options: Any,
+) -> pd.DataFrame:
+    """Inject each rate of noise, audit, prune and retrain: one row for each rate, seed and model.
+
+    `kind` is a kind's name, a class map or a matrix. `model` may be a list, to compare several.
+    Without true labels, `true_rate`, `precision` and `recall` count the injected flips alone.
+    """
+    chosen = [checked_seed(seed) for seed in (range(seeds) if isinstance(seeds, int) else seeds)]
+    if not len(rates) or not chosen:
+        raise InputError("Noise curves need at least one rate and one seed.")
+    with shown(progress) as report:
+        run = Run.of(0, device, report)
+        data = as_dataset(X, labels, options, run)
+        detectors = [
+            Detector.of(data, each) for each in (model if isinstance(model, list) else [model])
+        ]
+        return pd.DataFrame(
+            sweep(data, NoiseKind.of(kind, sparsity=sparsity), rates, chosen, detectors, run)
+        )

@@ -1,0 +1,100 @@
+"""Out-of-sample class scores for every row, from kernels and from neighbours.
+
+Each is a smoother: a fixed linear map from the other rows' labels to a row's scores.
+They are built once for a set of features, and then serve any labels.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from labelsift.base.arrays import Codes, Mask, chunks
+from labelsift.base.device import tensor
+from labelsift.base.run import Run
+from labelsift.data.features import Features
+from labelsift.data.neighbours import neighbours, principal
+from labelsift.detect.ridge import Ridge
+
+LANDMARKS = 1000
+
+Smoother = Callable[[Tensor], Tensor]  # (n, K) targets -> (n, K) scores
+
+
+class Smoothers(NamedTuple):
+    kernel: Smoother  # ridge regression on a Gaussian kernel and the features themselves
+    broad: Smoother  # the same, held smoother
+    nearest: Smoother  # kriging that trusts the nearest neighbours
+    near: Smoother  # kriging that expects noise
+    around: Smoother  # a vote of all neighbours
+
+
+def smoothers(features: Features, teaches: Mask, run: Run) -> Smoothers:
+    def build() -> Smoothers:
+        local = _local_smoothers(features, teaches, run.part(0, 0.5))
+        run.progress("Factorising the kernel", 0.5)
+        ridge = Ridge(_kernel_basis(features, run.device), features.groups, teaches, run.device)
+        return Smoothers(ridge.smoother(0.4), ridge.smoother(4.0), *local)
+
+    return features.memo.get(("smoothers", run.device, np.packbits(teaches).tobytes()), build)
+
+
+def _kernel_basis(features: Features, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """Nyström features of a Gaussian kernel, beside the features and a constant."""
+    X = tensor(features.X, device)
+    mean = X.mean(0)
+    scale = float((X[:20_000] - mean).square().sum(1).mean().sqrt()) or 1.0
+    _, distinct = np.unique(features.copies, return_index=True)
+    landmarks = (X[tensor(distinct[:LANDMARKS], device)] - mean) / scale
+    lengths = landmarks.square().sum(1)
+
+    def kernel(points: Tensor) -> Tensor:
+        squares = torch.addmm(lengths, points, landmarks.T, alpha=-2)
+        return squares.add_(points.square().sum(1, keepdim=True)).clamp_(0, 20).neg_().exp_()
+
+    among = kernel(landmarks).cpu() + 2e-3 * torch.eye(len(landmarks))
+    factor = torch.linalg.cholesky(among, upper=True).to(device)
+
+    def basis(rows: Tensor) -> Tensor:
+        points = (X[rows] - mean) / scale
+        curved = torch.linalg.solve_triangular(factor, kernel(points), upper=True, left=False)
+        return torch.cat([curved, points / 2, torch.ones_like(points[:, :1])], 1)
+
+    return basis
+
+
+def _local_smoothers(features: Features, teaches: Mask, run: Run) -> list[Smoother]:
+    near = neighbours(features, run.device, run.progress)
+    points, rows = (
+        tensor(principal(features, run.device), run.device),
+        tensor(near.rows, run.device),
+    )
+    usable = tensor(teaches[near.rows] & np.isfinite(near.distances), run.device)
+    k = min(20, rows.shape[1])
+    weights = [torch.zeros_like(usable, dtype=torch.float32) for _ in range(2)]
+    for part in chunks(len(rows), k * max(k, points.shape[1]), 1 << 20):
+        used = usable[part, :k]
+        offsets = (points[rows[part, :k]] - points[part, None]) * used[..., None]
+        inner = offsets @ offsets.mT
+        squares = inner.diagonal(dim1=1, dim2=2)
+        reach = squares.amax(1, keepdim=True) + 1e-9
+        to_row = (-squares / reach).exp() * used
+        among = (2 * inner / reach[..., None]).exp_().mul_(to_row[:, None] * to_row[..., None])
+        for found, nugget in zip(weights, (0.1, 1.0), strict=True):
+            found[part, :k] = torch.linalg.solve(among + nugget * torch.eye(k).to(among), to_row)
+    weights.append(usable / (usable.cumsum(1) + 9))
+
+    def smoother(own: Tensor) -> Smoother:
+        own = own / own.sum(1, keepdim=True).clamp(min=0.1)
+        return lambda targets: torch.nn.functional.embedding_bag(
+            rows, targets, per_sample_weights=own, mode="sum"
+        )
+
+    return [smoother(own) for own in weights]
+
+
+def one_hot(labels: Codes, n_classes: int, device: torch.device) -> Tensor:
+    """(n, K); a blank label gives a row of zeros."""
+    return (tensor(labels, device)[:, None] == torch.arange(n_classes, device=device)).float()
