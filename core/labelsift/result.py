@@ -75,6 +75,7 @@ class Audit(Outcome):
         diagonal: bool = False,
         max_classes: int = joint.MOST_CLASSES,
         beside: "Audit | None" = None,
+        outlined: tuple[int, int] | None = None,
     ) -> go.Figure:
         """`values` is "counts", "joint" or "rates". `beside` adds another audit of the same data."""
         return joint.plot_joint(
@@ -86,6 +87,7 @@ class Audit(Outcome):
             values=values,
             diagonal=diagonal,
             max_classes=max_classes,
+            outlined=outlined,
         )
 
     def plot_class_noise(self, *, beside: "Audit | None" = None) -> go.Figure:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and the remedy."""
 
 
+class UnreachableRate(InputError):
+    """More noise was asked for than its kind can make."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that calls it."""
 

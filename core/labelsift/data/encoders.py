@@ -184,7 +184,7 @@ def _identity(name: str) -> str:
 
 def _pretrained(name: str, kind: str, how: Encoding) -> tuple[Any, Any]:
     """The model, and its tokenizer or its image settings. Weights are never unpickled."""
-    how.progress(f"Loading {name} (the first use downloads it)", 0)
+    how.progress(f"Loading the {kind} encoder (its first use downloads it)", 0)
     import transformers
 
     place = str(Path(name).expanduser()) if name.startswith("~") else name

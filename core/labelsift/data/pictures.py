@@ -3,12 +3,13 @@
 import base64
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from labelsift.base.arrays import Array
+from labelsift.base.memo import Memo
 
 IMAGE_SUFFIXES = (
     ".png",
@@ -50,6 +51,7 @@ def _bytes_of(pixels: Array) -> Array:
 @dataclass(frozen=True)
 class Pictures:
     image: Callable[[int, int], Image.Image]  # of a row, at least about that many pixels wide
+    _thumbnails: Memo = field(default_factory=lambda: Memo(2000))
 
     @classmethod
     def of_pixels(cls, pixels: Array) -> "Pictures":
@@ -72,6 +74,9 @@ class Pictures:
         return cls(image)
 
     def data_url(self, row: int, side: int = 160) -> str:
+        return self._thumbnails.get((row, side), lambda: self._thumbnail(row, side))
+
+    def _thumbnail(self, row: int, side: int) -> str:
         image = self.image(row, side)
         image.thumbnail((side, side))
         kind = "png" if max(image.size) <= 64 else "jpeg"

@@ -57,6 +57,15 @@ def usual_label(table: Table) -> Any:
     return next((names[name] for name in LABEL_NAMES if name in names), None)
 
 
+def likely_label(table: Table) -> Any:
+    """A guess for the app to show: the usual name, or else the last column with few values."""
+    if (usual := usual_label(table)) is not None:
+        return usual
+    sample = table.cells.iloc[:: len(table.cells) // 1000 + 1].astype("str")
+    few = [name for name in sample if 2 <= sample[name].nunique() <= max(3, len(sample) / 5)]
+    return (few or list(sample) or [None])[-1]
+
+
 def _hash_of(raw: bytes) -> Callable[[], str]:
     return cache(lambda: hashlib.sha256(raw).hexdigest())
 

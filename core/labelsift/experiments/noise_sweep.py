@@ -1,12 +1,14 @@
 """How estimates, detection and accuracy change as more noise is injected."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from labelsift.base.errors import UnreachableRate
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
 from labelsift.detect.detector import Detector
@@ -15,6 +17,17 @@ from labelsift.experiments.holdout import Holdout, pruned, retrained_model
 from labelsift.noise.inject import NoiseKind, noisy_data
 
 RATES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
+
+
+def reachable_rates(data: Dataset, kind: NoiseKind, seeds: Sequence[int]) -> list[float]:
+    """The usual rates, squeezed together where this kind of noise cannot reach them."""
+    training = Holdout.of(data).training if data.has_features else data
+    for top in np.arange(50, 0, -2.5) / 100:
+        with suppress(UnreachableRate):
+            for seed in seeds:
+                noisy_data(training, top, kind, seed)
+            return np.linspace(0, top, len(RATES)).round(3).tolist()
+    return [0.0]
 
 
 def sweep(

@@ -37,6 +37,7 @@ def plot_joint(
     values: str = "counts",
     diagonal: bool = False,
     max_classes: int = MOST_CLASSES,
+    outlined: tuple[int, int] | None = None,
 ) -> go.Figure:
     """Each cell carries [panel, given, true] as custom data, for clicks."""
     check_choice("kind of values", values, VALUES)
@@ -71,6 +72,10 @@ def plot_joint(
     for at, (_, cells, colour) in enumerate(panels):
         for trace in _panel(cells, colour, top, names, values, [at, shown]):
             figure.add_trace(trace, at // across + 1, at % across + 1)
+    if outlined and np.isin(outlined, shown).all():
+        y, x = np.searchsorted(shown, outlined)
+        box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+        figure.add_shape(type="rect", line={"color": "#CC3311", "width": 3}, row=1, col=1, **box)
     ticks = {
         "tickvals": np.arange(len(shown)),
         "ticktext": [literal(name, 22) for name in names],

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from labelsift.base.arrays import Array, Codes, Floats, Mask, cross_counts, rank_within
-from labelsift.base.errors import InputError, check_choice, listed
+from labelsift.base.errors import InputError, UnreachableRate, check_choice, listed
 from labelsift.base.run import checked_seed
 from labelsift.data.dataset import Dataset
 from labelsift.data.labels import Classes
@@ -199,7 +199,7 @@ def noisy_codes(
     count, possible = round(rate * len(rows)), int(np.isfinite(place).sum())
     if count > possible:
         most = np.floor(1000 * possible / len(rows)) / 1000
-        raise InputError(
+        raise UnreachableRate(
             f"This noise can flip at most {most:.1%} of the labels, and {rate:.1%} was asked for. "
             f"Lower the rate to {most:g}, or let more classes flip."
         )

@@ -1,0 +1,90 @@
+"""What did I load, and how was it read?"""
+
+import numpy as np
+import streamlit as st
+
+from labelsift.base.errors import counted
+from labelsift.data.dataset import Dataset
+from labelsift.figures.class_sizes import plot_class_sizes
+from parts import reading, settings, text, views, workspace
+from parts.settings import OWN
+
+
+def duplicates(data: Dataset) -> None:
+    copies = data.duplicates
+    if copies.empty:
+        st.caption("No two rows have identical features.")
+        return
+    conflicts = copies[copies["conflict"]]
+    text.heading(
+        f"{len(copies):,} rows have an identical copy, and {len(conflicts):,} of them disagree with a copy's label"
+    )
+    grouped = data.features.groups.max() <= data.features.copies.max()
+    st.caption(
+        "Copies never predict each other."
+        if grouped
+        else "These columns allow so few patterns that rows coincide by chance, so each counts as evidence."
+    )
+    shown = copies.sort_values("conflict", ascending=False, kind="stable").head(1000)
+    cells = data.source.table.cells.iloc[shown["row"], :12].astype("str").add_prefix(" ")
+    table = (
+        shown[["set", "row", "conflict"]].reset_index(drop=True).join(cells.reset_index(drop=True))
+    )
+    st.dataframe(table, hide_index=True, height=260)
+
+
+space, data = workspace.current(), workspace.dataset()
+own = settings.current().data == OWN
+if data:
+    sizes = data.class_sizes
+    text.lead(
+        f"{data.name} has {counted(len(data), 'row')} in {counted(np.count_nonzero(sizes), 'class', 'classes')}."
+    )
+else:
+    text.lead("Open a file to audit it.")
+reading.opener()
+
+if (request := space.request) and (own or request is not space.loaded):
+    source = request.seen[0] if request.seen else None
+    if source and not source.class_folders:
+        reading.roles(request, source)
+    with st.expander(
+        "How the file is read, encoders, and a model's own output",
+        expanded=bool(space.job and space.job.error),
+    ):
+        reading.details(request, source)
+    if request is space.loaded:
+        st.page_link("overview.py", label="**See the audit**", icon=":material/arrow_forward:")
+if data is None:
+    st.stop()
+
+if data.notes:
+    text.box("What was noticed", data.notes)
+left, right = st.columns(2, gap="medium")
+with left:
+    text.heading("Classes")
+    views.chart(plot_class_sizes(sizes), "sizes", "The number of rows in each class")
+with right:
+    text.heading("Columns")
+    if own and space.loaded and len(data.plan) > 1:
+        reading.kinds(space.loaded, data.columns)
+        st.caption("Double-click a kind to change it.")
+    elif len(data.plan) > 1:
+        st.dataframe(data.columns, hide_index=True)
+    made = f"They became {counted(data.features.X.shape[1], 'feature')}."
+    st.caption(
+        made if data.has_features else "There are no features, only a model's probabilities."
+    )
+
+text.heading("The first rows")
+if data.pictures:
+    first = range(min(12, len(data)))
+    pictures = [data.pictures.data_url(row) for row in first]
+    st.html(views.gallery(pictures, [str(label) for label in data.labels.iloc[first]]))
+else:
+    st.dataframe(
+        data.source.table.cells.iloc[:100, :100].astype("str").rename(columns=str),
+        height=260,
+        placeholder="",
+    )
+duplicates(data)

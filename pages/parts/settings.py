@@ -1,0 +1,133 @@
+"""Every control's value, in one object that is the URL and the key of every result.
+
+A control's key in the session, its parameter in the URL and its field here share one name. Values
+are codes and never wording, so links survive a new label on a control.
+"""
+
+import re
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import streamlit as st
+
+from labelsift.data.samples import SAMPLES
+from labelsift.detect.corrections import FIXES
+from labelsift.detect.detector import DETECTORS
+from labelsift.detect.reviews import ORDERS
+from labelsift.figures.joint import MOST_CLASSES, VALUES
+from labelsift.figures.row_map import COLOURS
+from labelsift.models.predict import MODELS
+from labelsift.noise.inject import KINDS
+
+OWN = "own"
+SAMPLE_RATE, MOST_RATE = 20, 80
+
+
+def _one_of(*options: Any, default: Any = None) -> Any:
+    chosen = options[0] if default is None else default
+    return field(default=chosen, metadata={"options": options})
+
+
+def _between(low: int, high: int, default: int) -> Any:
+    return field(default=default, metadata={"options": range(low, high + 1)})
+
+
+def _matching(pattern: str) -> Any:
+    return field(default="", metadata={"pattern": pattern})
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: str = _one_of(*SAMPLES, OWN)
+    model: str = _one_of(*DETECTORS)
+    compare: bool = False
+    kind: str = _one_of(*KINDS)
+    rate: int = _between(0, MOST_RATE, SAMPLE_RATE)  # percent, like the sparsity
+    seed: int = _between(0, 9999, 0)
+    sparsity: int = _between(0, 100, 60)
+    flips: str = _matching(r"(\d{1,4}-\d{1,4},?){1,100}")  # class numbers, from-to
+    matrix: str = _matching(r"[\d.,;\s]{1,4000}")
+    values: str = _one_of(*VALUES)
+    diagonal: bool = False
+    classes: int = _between(2, 100, MOST_CLASSES)
+    cell: str = _matching(r"\d{1,4}-\d{1,4}")
+    seeds: int = _between(1, 10, 3)
+    projection: str = _one_of("umap", "pca")
+    colour: str = _one_of(*COLOURS)
+    cluster: int = _between(1, 10**6, 1)
+    retrain: str = _one_of("auto", *MODELS)
+    step: str = _one_of("review", "export")
+    order: str = _one_of(*ORDERS, "selection")
+    layout: str = _one_of("row", "grid")
+    fix: str = _one_of(*FIXES)
+
+    @property
+    def noise(self) -> tuple[Any, ...]:
+        """All that decides where flips go."""
+        return self.kind, {
+            "sparse": self.sparsity,
+            "class_map": self.flips,
+            "matrix": self.matrix,
+        }.get(self.kind)
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """All that decides the labels of a data set, and the draws of its audit."""
+        return self.noise if self.rate else None, self.rate, self.seed
+
+    def as_query(self) -> dict[str, str]:
+        usual = asdict(Settings(rate=0 if self.data == OWN else SAMPLE_RATE))
+        changed = {name: value for name, value in asdict(self).items() if value != usual[name]}
+        return {name: str(int(v) if isinstance(v, bool) else v) for name, v in changed.items()}
+
+    @classmethod
+    def from_query(cls, query: dict[str, str]) -> "Settings":
+        """A value that is not allowed gives way to the default."""
+        found: dict[str, Any] = {"rate": 0} if query.get("data") == OWN else {}
+        for own in (own for own in fields(cls) if own.name in query):
+            text = query[own.name]
+            value = int(text) if own.type is int and re.fullmatch(r"[0-9]{1,7}", text) else text
+            if own.type is bool:
+                found[own.name] = text in ("1", "true")
+            elif "pattern" in own.metadata:
+                found[own.name] = (
+                    text if re.fullmatch(own.metadata["pattern"], text, re.ASCII) else ""
+                )
+            elif type(value) is own.type and value in own.metadata["options"]:
+                found[own.name] = value
+        return cls(**found)
+
+
+def current() -> Settings:
+    return Settings(**{own.name: st.session_state[own.name] for own in fields(Settings)})
+
+
+def change(**values: Any) -> None:
+    """For callbacks, and for code that runs before the controls are drawn."""
+    st.session_state.update(values)
+
+
+def control(name: str) -> dict[str, Any]:
+    """The arguments that tie a widget to a setting."""
+    return {"key": name, "persist_state": "session"}
+
+
+def restore() -> None:
+    """Take the settings from the URL, on arrival or after the browser's back button."""
+    query = st.query_params.to_dict()
+    arriving = "published" not in st.session_state
+    if arriving or (query and query not in st.session_state["published"]):
+        change(
+            **asdict(Settings.from_query(query)),
+            published=[],
+            **({"arrived_with": query} if arriving else {}),
+        )
+
+
+def publish() -> None:
+    query = current().as_query()
+    if query != st.query_params.to_dict():
+        st.query_params.from_dict(query)
+    # The browser may answer with the address from just before this change.
+    earlier = [old for old in st.session_state["published"] if old != query]
+    st.session_state["published"] = [*earlier[-1:], query]

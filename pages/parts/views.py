@@ -1,0 +1,57 @@
+"""Charts and lists of rows, as several pages show them."""
+
+import math
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from labelsift.base.arrays import Rows
+from labelsift.result import Audit
+from parts import audits, settings
+
+PER_PAGE = 24
+
+
+def chart(figure: go.Figure, key: str, alt: str, tools: bool = False, **selection: Any) -> None:
+    figure.update_layout(template="streamlit")
+    config = {"displaylogo": False, "displayModeBar": tools}
+    st.plotly_chart(figure, key=key, alt=alt, config=config, **selection)
+
+
+def rows(audit: Audit, positions: Rows, key: str, what: str) -> None:
+    """These rows a page at a time, and a button that opens them as a queue."""
+    if not len(positions):
+        return
+    bar, n_pages = (
+        st.container(horizontal=True, vertical_alignment="center"),
+        math.ceil(len(positions) / PER_PAGE),
+    )
+    if bar.button("Review these rows", key=f"review_{key}", icon=":material/fact_check:"):
+        st.session_state["selection"] = audits.key(), what, positions
+        open_review("selection")
+    page = bar.pagination(n_pages, key=f"page_{key}_{what}_{n_pages}") if n_pages > 1 else 1
+    st.html(audit.rows_html(positions[(page - 1) * PER_PAGE :][:PER_PAGE]))
+
+
+def open_review(order: str) -> None:
+    settings.change(order=order, step="review")
+    st.switch_page("review.py")
+
+
+def truth_note(audit: Audit) -> None:
+    """Say what "true" means where the data has no true labels."""
+    if audit.data.true_codes is None and audit.data.truth is not None:
+        st.caption(
+            "This data has no true labels, so true figures count the injected flips alone. "
+            "An error that was there before counts as a false alarm."
+        )
+
+
+def gallery(pictures: list[str], captions: list[str]) -> str:
+    tiles = (
+        f'<figure><img src="{picture}" alt=""><figcaption>{escape(caption)}</figcaption></figure>'
+        for picture, caption in zip(pictures, captions, strict=True)
+    )
+    return f'<div class="ls-gallery">{"".join(tiles)}</div>'

@@ -1,0 +1,149 @@
+"""The data that is open. A new file replaces it only once that file has loaded."""
+
+import uuid
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+import labelsift as ls
+from labelsift.base.memo import Memo
+from labelsift.data.dataset import Dataset
+from labelsift.data.formats.table import Hints
+from labelsift.data.source import Source, likely_label, open_source
+from labelsift.launch import opening
+from parts import jobs, settings, text, visitor
+from parts.settings import OWN
+
+LAYOUT = ("separator", "header", "sheet", "encoding")
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A file, and the options of `load` to read it with."""
+
+    file: Any
+    options: dict[str, Any] = field(default_factory=dict)
+    sources: Memo = field(default_factory=lambda: Memo(1))
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    seen: list[Source] = field(default_factory=list)  # the table, once it has been read
+
+    def changed(self, **options: Any) -> "Request":
+        chosen = {name: v for name, v in (self.options | options).items() if v is not None}
+        return Request(self.file, chosen, self.sources, seen=self.seen)
+
+    @property
+    def label(self) -> Any:
+        return self.options.get("labels", likely_label(self.seen[0].table) if self.seen else None)
+
+    def load(self, job: jobs.Job[Dataset], cache: bool) -> Dataset:
+        job.report("Reading the file", 0)
+        layout = [self.options.get(name) for name in LAYOUT]
+        hint = self.options.get("labels")
+        hints = Hints(hint if isinstance(hint, str) else None, *layout)
+        self.seen[:] = [self.sources.get(tuple(layout), lambda: open_source(self.file, hints))]
+        options = self.options | {"labels": self.label}
+        return ls.load(self.seen[0], cache=cache, progress=job.report, **options)
+
+
+@dataclass
+class Workspace:
+    request: Request | None = None  # the latest, which may be loading or have failed
+    loaded: Request | None = None
+    data: Dataset | None = None
+    job: jobs.Job[Dataset] | None = None
+
+
+@st.cache_resource
+def _last_opened() -> list[Workspace]:
+    """On one's own machine, a reload or a new tab finds the data still open."""
+    return []
+
+
+@st.cache_resource(show_spinner="Opening the sample")
+def _sample(name: str) -> Dataset:
+    return ls.load_sample(name)
+
+
+def current() -> Workspace:
+    if "workspace" not in st.session_state:
+        st.session_state["workspace"] = _first()
+    return st.session_state["workspace"]
+
+
+def _first() -> Workspace:
+    options, query = opening(), st.session_state["arrived_with"]
+    if options and not query:
+        settings.change(data=OWN, rate=0)
+    if options is not None and _last_opened():
+        return replace(_last_opened()[0])
+    if options and settings.current().data == OWN:
+        return Workspace(Request(options.pop("X"), options))
+    return Workspace()
+
+
+def ask_for(request: Request | None) -> None:
+    """Start to load a file; None goes back to the data that is open."""
+    space = current()
+    if space.job and request is None:
+        space.job.cancelled.set()
+    space.request, space.job = request or space.loaded, None
+    if request is None and space.data is None and settings.current().data == OWN:
+        choose("digits")
+
+
+def choose(data: str) -> None:
+    """Turn to a data set, and reset what only made sense for the last one."""
+    rate = 0 if data == OWN else settings.SAMPLE_RATE
+    settings.change(data=data, rate=rate, flips="", matrix="", cell="", cluster=1, order="teach")
+    jobs.forget("load")
+
+
+def advance() -> None:
+    space = current()
+    if (request := space.request) is None or request is space.loaded:
+        return
+    local = visitor.is_local()
+    space.job = jobs.start("load", request.key, lambda job: request.load(job, cache=local))
+    if space.job.succeeded:
+        space.loaded, space.data, space.job = request, space.job.value, None
+        st.session_state["jobs"].pop("load")
+        choose(OWN)
+        if local:
+            _last_opened()[:] = [replace(space)]
+
+
+def announce(on_data_page: bool) -> bool:
+    """Show how a load is going. Returns whether the page has anything to work with."""
+    space, missing = current(), dataset() is None
+    if space.job and space.job.error and not isinstance(space.job.error, ls.InputError):
+        error = space.job.error
+        ask_for(None)
+        raise error
+    if space.job and space.job.error:
+        kept = "" if missing else " The data that was open still is."
+        text.failure(f"{space.job.error}{kept}", "The file was not loaded")
+        st.button("Dismiss", on_click=ask_for, args=(None,))
+    elif space.job and jobs.ready("load", space.job):
+        st.rerun()
+    elif missing and not space.job:
+        text.box(
+            "Your data is not open",
+            [
+                "Data does not travel with a link or last through a reload. Open the file again, and your reviews return."
+            ],
+        )
+    if missing and not on_data_page:
+        st.page_link("data.py", label="Go to Data", icon=":material/table:")
+    return on_data_page or not missing
+
+
+def dataset() -> Dataset | None:
+    """Without injected noise."""
+    name = settings.current().data
+    return current().data if name == OWN else _sample(name)
+
+
+def data_key() -> str:
+    name, loaded = settings.current().data, current().loaded
+    return loaded.key if name == OWN and loaded else name
