@@ -40,7 +40,8 @@ def linear() -> None:
         model = LogisticRegression()
         theirs, expected = timed(cross_val_predict, model, X, labels, method="predict_proba")
         print(
-            f"linear, 5 folds: {ours:.2f} s, scikit-learn {theirs:.2f} s, ratio {theirs / ours:.1f}, "
+            f"linear, 5 folds: {ours:.2f} s, scikit-learn {theirs:.2f} s, ratio "
+            f"{theirs / ours:.1f}, "
             f"log loss {log_loss(labels, probs):.3f} against {log_loss(labels, expected):.3f}"
         )
 

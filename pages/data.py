@@ -1,6 +1,5 @@
 """What did I load, and how was it read?"""
 
-import numpy as np
 import streamlit as st
 
 from labelsift.base.errors import counted
@@ -17,7 +16,8 @@ def duplicates(data: Dataset) -> None:
         return
     conflicts = copies[copies["conflict"]]
     text.heading(
-        f"{len(copies):,} rows have an identical copy, and {len(conflicts):,} of them disagree with a copy's label"
+        f"{len(copies):,} rows have an identical copy, and {len(conflicts):,} of them disagree "
+        "with a copy's label"
     )
     grouped = data.features.groups.max() <= data.features.copies.max()
     st.caption(
@@ -38,7 +38,8 @@ own = settings.current().data == OWN
 if data:
     sizes = data.class_sizes
     text.lead(
-        f"{data.name} has {counted(len(data), 'row')} in {counted(np.count_nonzero(sizes), 'class', 'classes')}."
+        f"{data.name} has {counted(len(data), 'row')} in "
+        f"{counted(int((sizes > 0).sum()), 'class', 'classes')}."
     )
 else:
     text.lead("Open a file to audit it.")
@@ -71,14 +72,14 @@ with right:
         st.caption("Double-click a kind to change it.")
     elif len(data.plan) > 1:
         st.dataframe(data.columns, hide_index=True)
-    made = f"They became {counted(data.features.X.shape[1], 'feature')}."
+    made = f"The detector sees {counted(data.features.X.shape[1], 'feature')} for each row."
     st.caption(
         made if data.has_features else "There are no features, only a model's probabilities."
     )
 
 text.heading("The first rows")
 if data.pictures:
-    first = range(min(12, len(data)))
+    first = range(min(10, len(data)))
     pictures = [data.pictures.data_url(row) for row in first]
     st.html(views.gallery(pictures, [str(label) for label in data.labels.iloc[first]]))
 else:

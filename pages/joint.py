@@ -31,7 +31,8 @@ if audit.verdict.trust == "none":
     text.box("", audit.verdict.reasons, "caution")
 elif errors.any():
     text.lead(
-        f"The commonest confusion: about {counted(errors.max(), 'row')} labelled {names[given]} should be {names[true]}."
+        f"The commonest confusion: about {counted(errors.max(), 'row')} labelled {names[given]} "
+        f"should be {names[true]}."
     )
 else:
     text.lead("The model sees no class that is confused with another.")
@@ -40,7 +41,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.segmented_control(
         "Show",
         VALUES,
-        format_func=VALUES.get,
+        format_func=VALUES.__getitem__,
         required=True,
         label_visibility="collapsed",
         **control("values"),
@@ -74,6 +75,7 @@ what = f"rows labelled {names[given]} that are estimated to be {names[true]}"
 text.heading(f"Rows labelled {names[given]} that are estimated to be {names[true]}: {len(rows):,}")
 if len(rows) and given != true:
     st.caption(
-        f"These are the likeliest. Sure enough to be flagged: {audit.finding.flagged[rows].sum():,}."
+        "These are the likeliest. Sure enough to be flagged: "
+        f"{audit.finding.flagged[rows].sum():,}."
     )
 views.rows(audit, rows, "cell", what)

@@ -24,7 +24,8 @@ audit, other, chosen = audits.main(), audits.beside(), settings.current()
 data, clusters = audit.data, audit.clusters
 if len(clusters):
     text.lead(
-        f"The flagged rows form {counted(len(clusters), 'cluster')}. The largest: {clusters['description'][1]}."
+        f"The flagged rows form {counted(len(clusters), 'cluster')}. The largest: "
+        f"{clusters['description'][1]}."
     )
 else:
     text.lead("No row is flagged, so there is nothing to cluster.")
@@ -32,7 +33,7 @@ else:
 flat = data.has_features and data.features.X.shape[1] <= 2
 with st.container(horizontal=True, gap="medium"):
     st.segmented_control(
-        "Colour by", COLOURS, format_func=COLOURS.get, required=True, **control("colour")
+        "Colour by", COLOURS, format_func=COLOURS.__getitem__, required=True, **control("colour")
     )
     if not flat:
         st.segmented_control(
@@ -75,7 +76,8 @@ for at, (column, each) in enumerate(zip(st.columns(len(shown)), shown, strict=Tr
         )
 st.caption(
     ("" if flat else f"Showing {method.upper()}. ")
-    + "Large points are flagged, and red rings mark the cluster chosen below. Drag around points to list their rows."
+    + "Large points are flagged, and red rings mark the cluster chosen below. Drag around points "
+    "to list their rows."
     + f" Drawn: the worst suspects and a sample, {MOST_POINTS:,} of {len(data):,} rows."
     * (len(data) > MOST_POINTS)
 )
@@ -83,7 +85,8 @@ st.caption(
 owner, lasso = st.session_state.get("lasso", (None, []))
 if owner == audits.key() and len(lasso):
     text.heading(
-        f"In the lasso: {counted(len(lasso), 'row')}, {audit.finding.flagged[lasso].sum():,} flagged"
+        f"In the lasso: {counted(len(lasso), 'row')}, {audit.finding.flagged[lasso].sum():,} "
+        "flagged"
     )
     views.rows(audit, audit.by_suspicion(lasso), "lasso", "the rows in the lasso")
 if members is not None:
@@ -93,7 +96,7 @@ if members is not None:
     st.selectbox(
         "Cluster",
         describe,
-        format_func=lambda at: f"{at}. {describe[at]}",
+        format_func=lambda at: f"No. {at}: {describe[at]}",
         label_visibility="collapsed",
         width=560,
         **control("cluster"),

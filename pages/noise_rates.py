@@ -35,7 +35,10 @@ def answer(records: list[Any]) -> str:
     )
     if not data.has_features:
         return f"{sentence}."
-    return f"{sentence}, and pruning takes accuracy from {last['accuracy_noisy']:.1%} to {last['accuracy_cleaned']:.1%}."
+    return (
+        f"{sentence}, and pruning takes accuracy from {last['accuracy_noisy']:.1%} to "
+        f"{last['accuracy_cleaned']:.1%}."
+    )
 
 
 def curves() -> None:

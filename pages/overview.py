@@ -31,7 +31,8 @@ verdict, rate = audit.verdict, settings.current().rate
 text.lead(audit.answer)
 if rate:
     st.caption(
-        f"{rate}% of the labels were flipped on purpose. Move the slider in the sidebar to change that."
+        f"{rate}% of the labels were flipped on purpose. Move the slider in the sidebar to "
+        "change that."
     )
 for each in filter(None, (audit, other)):
     if other:
@@ -43,7 +44,7 @@ text.box(
     verdict.headline, [" ".join(verdict.reasons), verdict.advice], "caution" if doubtful else ""
 )
 
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="center"):
     checked = audit.noise_rate.spot_checks >= 25
     if st.button(
         "Spot-check 30 rows", type="secondary" if checked else "primary", icon=":material/casino:"

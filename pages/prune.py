@@ -47,12 +47,14 @@ usual = retrained_model(audit.data, audit.detector) if models else None
 model = usual if settings.current().retrain == "auto" else settings.current().retrain
 trade_offs(audit, "prune", model)
 st.caption(
-    "The upright line is the recommendation. Each rule of confident learning ends, at its marker, where it would stop."
+    "The upright line is the recommendation. Each rule of confident learning ends, at its "
+    "marker, where it would stop."
 )
 views.truth_note(audit)
 if audit.data.truth is None:
     st.caption(
-        "This data has no true labels, so the dotted curves are estimates: what the chances of being wrong lead one to expect."
+        "This data has no true labels, so the dotted curves are estimates: what the chances of "
+        "being wrong lead one to expect."
     )
 if not usual:
     st.caption("Accuracy after retraining needs features, and this data has only probabilities.")

@@ -10,7 +10,7 @@ STEPS = {"review": "1. Review", "export": "2. Export"}
 st.segmented_control(
     "Step",
     STEPS,
-    format_func=STEPS.get,
+    format_func=STEPS.__getitem__,
     required=True,
     label_visibility="collapsed",
     **control("step"),

@@ -128,7 +128,8 @@ def _audit(arguments: list[str]) -> int:
         prog="labelsift audit",
         description="Find the wrong labels in a table, a folder of images or a zip.",
         epilog="Exits with 0, with 1 if --max-noise is not met, and with 2 on bad input. Example: "
-        "labelsift audit pets.csv --label species --out issues.csv --corrected fixed.csv --fix relabel",
+        "labelsift audit pets.csv --label species --out issues.csv --corrected fixed.csv --fix "
+        "relabel",
     )
     parser.add_argument(
         "file", help="CSV, TSV, Excel, Parquet, JSON Lines, NumPy, a folder or a zip"

@@ -77,7 +77,7 @@ class Audit(Outcome):
         beside: "Audit | None" = None,
         outlined: tuple[int, int] | None = None,
     ) -> go.Figure:
-        """`values` is "counts", "joint" or "rates". `beside` adds another audit of the same data."""
+        """`values` is "counts", "joint" or "rates". `beside` adds another audit of this data."""
         return joint.plot_joint(
             self.finding.counts,
             self.data.classes,
@@ -118,7 +118,7 @@ class Audit(Outcome):
     def prune_curves(
         self, *, retrain: bool = True, model: Any = None, progress: Progress | bool = True
     ) -> PruneCurves:
-        """The trade-offs of pruning. With features, `retrain` adds the held-out accuracy of `model`."""
+        """The trade-offs of pruning. `retrain` adds the held-out accuracy of `model`."""
         with shown(progress) as report:
             run = replace(self.run, progress=report)
             if not (retrain and self.data.has_features):
@@ -136,7 +136,7 @@ class Audit(Outcome):
         )
 
     def corrected(self, fix: str = "reviewed") -> pd.DataFrame:
-        """The input's cells with the reviews applied. "relabel" or "drop" also fix the flagged rows."""
+        """The input with the reviews applied. "relabel" or "drop" also fix the flagged rows."""
         return edited_cells(self.data.source.table.cells, self._corrections(fix)[0])
 
     def changes(self, fix: str = "reviewed") -> pd.DataFrame:
@@ -151,7 +151,7 @@ class Audit(Outcome):
         )
 
     def save_corrected(self, path: Place, fix: str = "reviewed") -> Path:
-        """Write the format that `path` ends in. For class folders: a folder, a zip or a manifest."""
+        """Write the format that `path` ends in. Class folders: a folder, a zip or a manifest."""
         return export.save_edited(self.data.source, self._corrections(fix)[0], path)
 
     def report(self) -> str:

@@ -29,10 +29,14 @@ def draw() -> None:
     changes, stem = audit.changes(chosen.fix), PurePath(audit.data.name).stem
     dropped = int((changes["action"] == "drop").sum())
     text.lead(
-        f"The corrected file changes {counted(len(changes) - dropped, 'label')} and drops {counted(dropped, 'row')}."
+        f"The corrected file changes {counted(len(changes) - dropped, 'label')} and drops "
+        f"{counted(dropped, 'row')}."
     )
     if chosen.rate:
-        note = "These files come from the audit without the injected noise, and from answers given with the noise at 0%."
+        note = (
+            "These files come from the audit without the injected noise, and from answers "
+            "given with the noise at 0%."
+        )
         text.box("Injected labels never enter a corrected file", [note], "caution")
     st.radio(
         "What to correct", FIXES, format_func=FIXES.__getitem__, horizontal=True, **control("fix")

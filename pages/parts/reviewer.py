@@ -47,7 +47,7 @@ def draw() -> None:
             st.segmented_control(
                 name.title(),
                 options,
-                format_func=options.get,
+                format_func=options.__getitem__,
                 required=True,
                 label_visibility="collapsed",
                 **control(name),
@@ -70,7 +70,9 @@ def draw() -> None:
     _bulk(audit, store, rows if chosen.order == "selection" else audit.suspects)
     where = f"on this server, for this browser only, until {HOSTED_DAYS} days after your last one"
     st.caption(
-        f"Answers are stored as you give them, {'on this machine' if visitor.is_local() else where}. They return when you open the same data."
+        "Answers are stored as you give them, "
+        f"{'on this machine' if visitor.is_local() else where}. They return when you open the "
+        "same data."
     )
 
 
@@ -126,7 +128,10 @@ def _bulk(audit: Audit, store: ReviewStore, rows: Rows) -> None:
     )
     with st.container(horizontal=True):
         if len(rows):
-            about = "They change the corrected file. Nobody checked them, so they teach the detector nothing."
+            about = (
+                "They change the corrected file. Nobody checked them, so they teach the "
+                "detector nothing."
+            )
             st.button(
                 f"Accept {counted(len(rows), 'suggestion')} unchecked",
                 help=about,

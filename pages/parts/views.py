@@ -15,7 +15,8 @@ PER_PAGE = 24
 
 
 def chart(figure: go.Figure, key: str, alt: str, tools: bool = False, **selection: Any) -> None:
-    figure.update_layout(template="streamlit")
+    ink = "#E6E8EB" if st.context.theme.type == "dark" else "#2B2F36"
+    figure.update_layout(template="streamlit", font_color=ink)
     config = {"displaylogo": False, "displayModeBar": tools}
     st.plotly_chart(figure, key=key, alt=alt, config=config, **selection)
 

@@ -130,7 +130,8 @@ def announce(on_data_page: bool) -> bool:
         text.box(
             "Your data is not open",
             [
-                "Data does not travel with a link or last through a reload. Open the file again, and your reviews return."
+                "Data does not travel with a link or last through a reload. Open the file "
+                "again, and your reviews return."
             ],
         )
     if missing and not on_data_page:

@@ -120,7 +120,7 @@ class Dataset:
 
     @property
     def duplicates(self) -> pd.DataFrame:
-        """Rows that have an identical copy: their set, their label, and whether its labels differ."""
+        """Rows that have an identical copy: their set, their label, and any conflict."""
         sets = pd.Series(self.features.restored(self.features.copies))
         rows = np.flatnonzero(sets.duplicated(keep=False) & self.has_features)
         sets, codes = pd.factorize(sets[rows])[0], pd.Series(self.codes[rows])

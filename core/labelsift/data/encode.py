@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Floats, chunks, row_keys, scrambled
+from labelsift.base.arrays import Array, Floats, chunks, row_keys, scrambled
 from labelsift.data import cells
 
 WIDEST = 2048  # wider input is reduced
@@ -23,7 +23,7 @@ def numbers(values: Floats) -> Floats:
 
     A gap takes its column's median, and a column with many gaps gains one that marks them.
     """
-    X = np.array(values, np.float64 if values.size < 2**25 else np.float32, order="F")
+    X: Array = np.array(values, np.float64 if values.size < 2**25 else np.float32, order="F")
     marks = [_fill_gaps(X[:, at]) for at in np.flatnonzero(~np.isfinite(X).all(0))]
     low, high = X.min(0), X.max(0)
     two_valued = ((low == X) | (high == X)).all(0)
@@ -107,7 +107,7 @@ def joined(blocks: list[Floats]) -> Floats:
     """The blocks side by side, in an order that depends on their values and not on the file's."""
     X = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
     keys = np.zeros(X.shape[1], np.uint64)
-    for part in chunks(*X.shape, cells=1 << 16):
+    for part in chunks(len(X), X.shape[1], 1 << 16):
         bits = np.ascontiguousarray(X[part]).view(np.uint32).astype(np.uint64)
         keys += (bits * (bits >> np.uint64(7))).sum(0)
     X = np.take(X, np.argsort(scrambled(keys), kind="stable"), axis=1)

@@ -219,7 +219,8 @@ def _notes(
         notes.append(f"Took {listed(names)} as a model's probabilities.")
     if blanks := int((codes < 0).sum()):
         notes.append(
-            f"{counted(blanks, 'label is', 'labels are')} blank. Such rows get a suggestion and count in no figure."
+            f"{counted(blanks, 'label is', 'labels are')} blank. Such rows get a suggestion and "
+            "count in no figure."
         )
     if encoded.unreadable:
         notes.append(

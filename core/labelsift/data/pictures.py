@@ -32,7 +32,7 @@ def opened(raw: bytes) -> Image.Image:
 
 
 def decoded(raw: bytes, side: int) -> Image.Image:
-    """Upright and in RGB, whatever its mode; a large JPEG is decoded only as far as `side` needs."""
+    """Upright and in RGB, whatever its mode; a JPEG is decoded only as far as `side` needs."""
     image = opened(raw)
     image.draft("RGB", (side, side))
     image = ImageOps.exif_transpose(image)

@@ -56,7 +56,7 @@ class ConfidentLearning:
         # One product gives the number of confident classes and, where there is one, which.
         tallies = torch.stack([torch.ones_like(limits), torch.arange(len(limits)).to(limits)])
         tops, guesses = [], []
-        for part in chunks(*self._probs.shape, cells=1 << 20):
+        for part in chunks(len(self._probs), self.n_classes, 1 << 20):
             probs = self._probs[part]
             count, guess = tallies @ torch.ge(probs, limits, out=torch.empty_like(probs)).T
             several = (count > 1).nonzero()[:, 0]
@@ -140,7 +140,7 @@ class ConfidentLearning:
         """
         found = [(np.empty(0, np.int64),) * 3 + (np.empty(0, np.float32),)]
         disputed = self._by_class(np.flatnonzero(self._scan[0]))
-        for code in np.flatnonzero(quota.any(1)):
+        for code in np.flatnonzero(quota.any(1)).tolist():
             true, picks = np.flatnonzero(quota[code]), None
             wanted = quota[code, true]
             # Only a disputed row has a positive margin, so in a large class those often suffice.

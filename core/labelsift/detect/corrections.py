@@ -34,7 +34,7 @@ def corrections(
         {
             "row": rows,
             "old_label": typed.iloc[rows].to_numpy(object),
-            "new_label": np.array([values.get(row) for row in rows], object),
+            "new_label": np.array([values.get(row) for row in rows.tolist()], "O"),
             "action": np.where(kept, "relabel", "drop"),
             "decided_by": np.select(
                 [by_model[rows], answers.bulk[rows]], ["model", "person, in bulk"], "person"

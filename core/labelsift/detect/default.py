@@ -122,7 +122,7 @@ def _judge(
         patchy = _ramp(gap, 0.02, 0.07)
 
     weights = (0.52 - 0.37 * patchy, 0.32 + 0.05 * patchy, 0.16 + 0.32 * patchy)
-    logits = sum(w * p.log() for w, p in zip(weights, (flexible, stiff, territorial), strict=True))
+    logits = weights[0] * flexible.log() + weights[1] * stiff.log() + weights[2] * territorial.log()
     best = logits.argmax(0)
     human = _slope(codes, best.cpu().numpy(), evidence.overall.amax(0).cpu().numpy())
     human *= (0.4 if binary else 1) * (
@@ -193,7 +193,8 @@ def _slope(labels: np.ndarray, best: np.ndarray, confidence: Floats) -> float:
     Random flips strike easy and hard rows alike. People err more on the harder ones, and then
     more of the disagreements near a boundary are errors too.
     """
-    labels, best, confidence = (values[labels >= 0] for values in (labels, best, confidence))
+    known = labels >= 0
+    labels, best, confidence = labels[known], best[known], confidence[known]
     quarter = 4 * rank_within(best, -confidence) // np.bincount(best)[best]
     differs = best != labels
     easiest, easy = (differs[quarter == at].sum() / (len(labels) / 4) for at in (0, 1))

@@ -57,7 +57,7 @@ def expected_counts(labels: Codes, beliefs: Floats) -> Array:
 
 
 def with_doubt(labels: Codes, beliefs: Floats, p_wrong: Floats, rows: Mask) -> Floats:
-    """Beliefs in which these rows are wrong with `p_wrong`; their other classes keep their order."""
+    """Beliefs in which these rows are wrong with `p_wrong`; other classes keep their order."""
     own = labels[rows, None] == np.arange(beliefs.shape[1])
     others = np.where(own, 0, np.maximum(beliefs[rows], 1e-12))
     chance, changed = p_wrong[rows, None], beliefs.copy()

@@ -99,7 +99,10 @@ class Outcome:
             return f"The {labels} cannot be judged from this data."
         if not flagged:
             return f"None of the {labels} is flagged as wrong."
-        return f"About {self.noise_rate.value:.1%} of the {labels} look wrong, and {counted(flagged, 'row is', 'rows are')} flagged."
+        return (
+            f"About {self.noise_rate.value:.1%} of the {labels} look wrong, and "
+            f"{counted(flagged, 'row is', 'rows are')} flagged."
+        )
 
     @property
     def joint(self) -> pd.DataFrame:
@@ -108,7 +111,7 @@ class Outcome:
 
     @property
     def noise_model(self) -> NoiseModel:
-        """What follows from the joint: transition, inverse, true_prior, class_noise, class_weights."""
+        """From the joint: transition, inverse, true_prior, class_noise, class_weights."""
         return NoiseModel(self.finding.counts, self.data.classes)
 
     @property
@@ -166,7 +169,7 @@ class Outcome:
         return queue(self.data, self.finding, self.answers, self.spot_check, order, max(0, count))
 
     def next_to_review(self, count: int = 50, *, order: str = "teach") -> list[Any]:
-        """Entries of `table.index`: those that "teach" the most, the most "suspect", or a "spot_check"."""
+        """Entries of `table.index`. `order` is "teach", "suspect" or "spot_check"."""
         return self.data.index[self.queue(count, order)].tolist()
 
     @property

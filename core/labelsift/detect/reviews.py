@@ -118,7 +118,10 @@ class Outlook:
     advice: str
 
     def __repr__(self) -> str:
-        return f"About {self.errors_left:,} errors are left ({self.low:,} to {self.high:,}). {self.advice}"
+        return (
+            f"About {self.errors_left:,} errors are left ({self.low:,} to {self.high:,}). "
+            f"{self.advice}"
+        )
 
 
 def outlook(data: Dataset, finding: Finding, answers: Answers) -> Outlook:

@@ -29,7 +29,7 @@ class Verdict:
 
 
 def verdict(data: Dataset, finding: Finding, calibrated: bool) -> Verdict:
-    """`calibrated` is False for confident learning, which takes any confident disagreement as an error."""
+    """`calibrated` is False for confident learning, which takes hard rows for wrong ones."""
     diagnosis, rate = finding.diagnosis, finding.rate
     source = "features" if data.has_features else "probabilities"
     if diagnosis.memorised and not (data.has_features and calibrated):
@@ -57,12 +57,14 @@ def verdict(data: Dataset, finding: Finding, calibrated: bool) -> Verdict:
     if not calibrated:
         trust = "fair" if diagnosis.signal > 0.5 else "weak"
         reasons.append(
-            "Confident learning counts a hard row as a wrong one, so it flags too many where classes overlap."
+            "Confident learning counts a hard row as a wrong one, so it flags too many where "
+            "classes overlap."
         )
     elif diagnosis.signal < 0.4:
         trust = "weak"
         reasons.append(
-            f"The {source} predict the labels poorly, so heavy noise and overlapping classes look alike."
+            f"The {source} predict the labels poorly, so heavy noise and overlapping classes "
+            "look alike."
         )
     elif explained < 0.7:
         reasons.append("Much of that looks like hard rows and not wrong ones, and is not flagged.")
@@ -101,6 +103,7 @@ def _limits(data: Dataset, finding: Finding) -> list[str]:
         ),
     ]
     return [text.format(named(classes)) for classes, text in causes if classes.any()] + [
-        f"'{names[first]}' and '{names[second]}' cannot be told apart. Merge them, or add features that separate them."
+        f"'{names[first]}' and '{names[second]}' cannot be told apart. Merge them, or add "
+        "features that separate them."
         for first, second in diagnosis.twins[:5]
     ]

@@ -93,7 +93,9 @@ def plot_joint(
 def _panel(cells: Array, colour: str, top: float, names: list, values: str, place: list) -> list:
     """A heatmap cannot be clicked, so unseen markers over it carry the text and take the clicks."""
     scale = (
-        [faded(colour, 0.04), faded(colour, 1)] if colour else [RIVAL, faded("#8C8C8C", 0.04), BLUE]
+        [faded(colour, 0.04), faded(colour, 0.8)]
+        if colour
+        else [RIVAL, faded("#8C8C8C", 0.04), BLUE]
     )
     heat = go.Heatmap(
         z=cells,
@@ -117,7 +119,7 @@ def _panel(cells: Array, colour: str, top: float, names: list, values: str, plac
         mode="markers+text" if len(cells) <= 30 else "markers",
         marker={"symbol": "square", "size": 8, "color": "rgba(0,0,0,0)"},
         text=[text if text.strip("+-0.%") else "" for text in texts],
-        textfont={"size": 15 if len(cells) <= 5 else 11},
+        textfont={"size": 15 if len(cells) <= 5 else 12},
         hovertext=[
             f"labelled {literal(names[i])}, truly {literal(names[j])}: {value:{exact}}"
             for i, j, value in zip(given, true, numbers, strict=True)

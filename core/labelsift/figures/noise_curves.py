@@ -39,10 +39,12 @@ def plot_noise_curves(curves: pd.DataFrame) -> go.Figure:
     )
     for at, column in enumerate(titles):
         place = {"row": at // 2 + 1, "col": at % 2 + 1}
+        if column in ("precision", "recall"):
+            figure.update_yaxes(range=[0, 1.05], **place)
         if column == "estimated_rate":
             _curve(figure, curves, "true_rate", "true share", TRUE_LINE, place, True)
         if column == "accuracy_cleaned":
-            line = {"color": PALETTE[3], "dash": "dot"}
+            line: dict[str, Any] = {"color": PALETTE[3], "dash": "dot"}
             _curve(figure, curves, "accuracy_noisy", "trained on all rows", line, place, True)
         for order, (name, own) in enumerate(curves.groupby("detector", sort=False)):
             line = {"color": RIVAL if order else ESTIMATE, "width": 3}
@@ -57,7 +59,7 @@ def plot_noise_curves(curves: pd.DataFrame) -> go.Figure:
                 "square" if order else "circle",
             )
     figure.update_xaxes(title="injected noise", tickformat=".0%")
-    figure.update_yaxes(tickformat=".0%")
+    figure.update_yaxes(tickformat=".1~%")
     return legend_below(styled(figure, 620))
 
 

@@ -147,7 +147,7 @@ def _matrix(draw: _Draw) -> Queue:
 
 
 def _sparse(draw: _Draw) -> Queue:
-    """The confident learning paper's noise: an uneven trace, and a share of cells that stay zero."""
+    """The confident learning paper's noise: an uneven trace, and cells that stay zero."""
     if not 0 <= draw.kind.sparsity <= 1:
         raise InputError(f"The sparsity is a share from 0 to 1, not {draw.kind.sparsity}.")
     n, rng = len(draw.classes), draw.rng

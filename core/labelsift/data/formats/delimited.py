@@ -56,11 +56,10 @@ class Dialect:
 
     def records(self, text: Text) -> Iterator[tuple[Record, int]]:
         """Each record, and the line on which it ends."""
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
             text.lines(),
             delimiter=self.separator,
-            quoting=quoting,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=_pads_quotes(text, self.separator),
             strict=True,
         )
