@@ -22,6 +22,7 @@ page = st.navigation(
         st.Page("map.py", title="Map", icon=":material/scatter_plot:"),
         st.Page("prune.py", title="Prune", icon=":material/content_cut:"),
         st.Page("review.py", title="Review and export", icon=":material/fact_check:"),
+        st.Page("methods.py", title="Methods", icon=":material/model_training:"),
     ],
     position="top",
 )

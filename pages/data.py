@@ -23,7 +23,7 @@ def duplicates(data: Dataset) -> None:
     st.caption(
         "Copies never predict each other."
         if grouped
-        else "These columns allow so few patterns that rows coincide by chance, so each counts as evidence."
+        else "With so few patterns, rows coincide by chance, so each counts as evidence."
     )
     shown = copies.sort_values("conflict", ascending=False, kind="stable").head(1000)
     cells = data.source.table.cells.iloc[shown["row"], :12].astype("str").add_prefix(" ")

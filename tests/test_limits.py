@@ -15,7 +15,8 @@ import pytest
 from support import swatches, zipped
 
 CAPPED = """
-import resource, sys
+import os, resource, sys
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # its usual one reserves a gigabyte at once
 import labelsift as ls
 ls.load
 with open("/proc/self/status") as status:

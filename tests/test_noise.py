@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import entropy
+from sklearn.metrics import log_loss
 
 import labelsift as ls
 from support import clouds
@@ -57,11 +59,9 @@ def test_instance_noise_follows_the_features():
     noise = ls.inject_noise(LABELS, 0.9, kind="instance", X=X)
     rows = noise.flipped & (LABELS == 0)
     destinations = noise.labels[rows]
-    guesses = ls.out_of_sample_probs(X[rows], destinations).argmax(1)
-    assert (
-        np.mean(np.unique(destinations)[guesses] == destinations)
-        > 0.1 + np.bincount(destinations).max() / rows.sum()
-    )
+    probs = ls.out_of_sample_probs(X[rows], destinations).astype(float)
+    blind = entropy(np.bincount(destinations))
+    assert log_loss(destinations, probs / probs.sum(1, keepdims=True)) < 0.9 * blind
 
 
 def test_names_blanks_and_the_index_survive():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from labelsift.base.errors import InputError
 
 if TYPE_CHECKING:
-    from labelsift.api import audit, noise_curves, plot_noise_curves
+    from labelsift.api import audit, compare, noise_curves, plot_noise_curves
     from labelsift.data.dataset import Dataset
     from labelsift.data.load import load
     from labelsift.data.samples import load_sample
@@ -18,15 +18,20 @@ if TYPE_CHECKING:
         label_quality,
         out_of_sample_probs,
     )
+    from labelsift.methods.catalogue import METHODS
+    from labelsift.methods.estimator import RobustClassifier
     from labelsift.result import Audit
 
 __version__ = "0.1.0"
 __all__ = [
+    "METHODS",
     "Audit",
     "Dataset",
     "InputError",
+    "RobustClassifier",
     "audit",
     "class_thresholds",
+    "compare",
     "confident_joint",
     "find_issues",
     "inject_noise",
@@ -37,15 +42,21 @@ __all__ = [
     "out_of_sample_probs",
     "plot_noise_curves",
 ]
-_HOMES = ("data.load", "data.samples", "functions", "api")
+_HOMES = {
+    "METHODS": "methods.catalogue",
+    "RobustClassifier": "methods.estimator",
+    "Dataset": "data.dataset",
+    "load": "data.load",
+    "load_sample": "data.samples",
+    **dict.fromkeys(("Audit", "audit", "compare", "noise_curves", "plot_noise_curves"), "api"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import torch and pandas at the first use of a name, and not with the package."""
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"labelsift.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module 'labelsift' has no attribute '{name}'")
+    if name not in __all__:
+        raise AttributeError(f"module 'labelsift' has no attribute '{name}'")
+    return getattr(import_module(f"labelsift.{_HOMES.get(name, 'functions')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,7 @@
 """The calls that do a whole job."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,14 +9,18 @@ import pandas as pd
 from labelsift.base.errors import InputError
 from labelsift.base.progress import Progress, shown
 from labelsift.base.run import Run, checked_seed
+from labelsift.compared import Comparison
 from labelsift.detect.detector import Detector
+from labelsift.experiments.arena import Arena
+from labelsift.experiments.comparison import USUAL, entries_for
 from labelsift.experiments.noise_sweep import RATES, sweep
 from labelsift.figures.noise_curves import plot_noise_curves
 from labelsift.functions import as_dataset
+from labelsift.methods.trainer import Recipe
 from labelsift.noise.inject import NoiseKind
 from labelsift.result import Audit
 
-__all__ = ["Audit", "audit", "noise_curves", "plot_noise_curves"]
+__all__ = ["Audit", "audit", "compare", "noise_curves", "plot_noise_curves"]
 
 
 def audit(
@@ -61,9 +66,9 @@ def noise_curves(
     `kind` is a kind's name, a class map or a matrix. `model` may be a list, to compare several.
     Without true labels, `true_rate`, `precision` and `recall` count the injected flips alone.
     """
-    chosen = [checked_seed(seed) for seed in (range(seeds) if isinstance(seeds, int) else seeds)]
-    if not len(rates) or not chosen:
-        raise InputError("Noise curves need at least one rate and one seed.")
+    chosen = _seeds(seeds)
+    if not len(rates):
+        raise InputError("Noise curves need at least one rate.")
     with shown(progress) as report:
         run = Run.of(0, device, report)
         data = as_dataset(X, labels, options, run)
@@ -73,3 +78,44 @@ def noise_curves(
         return pd.DataFrame(
             sweep(data, NoiseKind.of(kind, sparsity=sparsity), rates, chosen, detectors, run)
         )
+
+
+def compare(
+    X: Any = None,
+    labels: Any = None,
+    *,
+    methods: Sequence[Any] = USUAL,
+    model: Any = "mlp",
+    hidden: tuple[int, ...] = Recipe.hidden,
+    epochs: int | None = None,
+    seeds: int | Sequence[int] = 3,
+    offer_trusted: bool = False,
+    keep: str | Path | None = None,
+    device: str = "auto",
+    progress: Progress | bool = True,
+    **options: Any,
+) -> Comparison:
+    """Train by each method on one split, with the same model, budget and seeds.
+
+    A method is a name in `METHODS`, with any settings as in "gce:q=0.5". X may be an Audit, whose
+    reviews then serve as trusted or scored rows. Those that can do without trusted rows get them
+    only with `offer_trusted`. Finished runs are stored in the folder `keep`, and found there again.
+    """
+    reviewed, X = (X.answers.verified, X.data) if isinstance(X, Audit) else (None, X)
+    with shown(progress) as report:
+        run = Run.of(0, device, report)
+        recipe = Recipe(model, hidden, epochs)
+        arena = Arena.of(as_dataset(X, labels, options, run), recipe, reviewed, device)
+        entries = entries_for(
+            arena, [methods] if isinstance(methods, str) else methods, offer_trusted
+        )
+        comparison = Comparison(arena, entries, _seeds(seeds))
+        comparison.complete(run, None if keep is None else Path(keep))
+        return comparison
+
+
+def _seeds(seeds: int | Sequence[int]) -> list[int]:
+    chosen = [checked_seed(seed) for seed in (range(seeds) if isinstance(seeds, int) else seeds)]
+    if not chosen:
+        raise InputError("There must be at least one seed.")
+    return list(dict.fromkeys(chosen))

@@ -149,6 +149,7 @@ def inject_noise(
     features = None if X is None else load(X, column, progress=False).X
     noisy = noisy_codes(codes, classes, rate, noise, seed, features)
     result, flipped = column.copy(), noisy != codes
-    result[flipped] = np.array(classes.spellings, object)[noisy[flipped]].tolist()
+    if flipped.any():
+        result[flipped] = np.array(classes.spellings, object)[noisy[flipped]].tolist()
     moves = transition(codes, noisy, classes)
     return Noise(result if isinstance(labels, pd.Series) else np.array(result), flipped, moves)

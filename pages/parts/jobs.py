@@ -68,7 +68,12 @@ def forget(*but: str) -> None:
             job.cancelled.set()
 
 
-def ready(kind: str, job: Job[Any], meanwhile: Callable[[], None] = lambda: None) -> bool:
+def ready(
+    kind: str,
+    job: Job[Any],
+    meanwhile: Callable[[], None] = lambda: None,
+    again: str = "Start again",
+) -> bool:
     """Whether the result is there. If not, show the progress, and `meanwhile` below it."""
     if job.error:
         raise job.error
@@ -77,7 +82,7 @@ def ready(kind: str, job: Job[Any], meanwhile: Callable[[], None] = lambda: None
     if job.cancelled.is_set():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write("Cancelled before it finished.")
-            st.button("Start again", key=f"again_{kind}", on_click=_jobs(kind).clear)
+            st.button(again, key=f"again_{kind}", on_click=_jobs(kind).clear)
         meanwhile()
         return False
 

@@ -37,6 +37,7 @@ ROLES = {
     "groups": ("Group", "Rows with one value, such as one patient, never predict each other."),
     "split": ("Train/test split", "No model learns from the test rows."),
     "true_labels": ("True labels", "Used only to score the flags."),
+    "trusted": ("Trusted rows", "Verified labels, or yes and no. Some training methods use them."),
 }
 
 
@@ -83,7 +84,7 @@ def _pick(request: Request, option: str, label: str, options: Any, value: Any, *
 
 
 def roles(request: Request, source: Source) -> None:
-    names, columns = list(source.table.cells), st.columns(4)
+    names, columns = list(source.table.cells), st.columns(1 + len(ROLES))
     with columns[0]:
         if names:
             _pick(request, "labels", "Label column", names, request.label)

@@ -14,8 +14,10 @@ from labelsift.data.samples import SAMPLES
 from labelsift.detect.corrections import FIXES
 from labelsift.detect.detector import DETECTORS
 from labelsift.detect.reviews import ORDERS
+from labelsift.experiments.comparison import USUAL
 from labelsift.figures.joint import MOST_CLASSES, VALUES
 from labelsift.figures.row_map import COLOURS
+from labelsift.methods.trainer import NETWORKS
 from labelsift.models.predict import MODELS
 from labelsift.noise.inject import KINDS
 
@@ -32,8 +34,8 @@ def _between(low: int, high: int, default: int) -> Any:
     return field(default=default, metadata={"options": range(low, high + 1)})
 
 
-def _matching(pattern: str) -> Any:
-    return field(default="", metadata={"pattern": pattern})
+def _matching(pattern: str, default: str = "") -> Any:
+    return field(default=default, metadata={"pattern": pattern})
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ class Settings:
     order: str = _one_of(*ORDERS, "selection")
     layout: str = _one_of("row", "grid")
     fix: str = _one_of(*FIXES)
+    methods: str = _matching(r"[a-z0-9_:=,.\- ]{1,4000}", " ".join(USUAL))  # as on the command line
+    network: str = _one_of(*NETWORKS)
+    epochs: int = _between(0, 500, 0)  # 0 follows the size of the data
+    repeats: int = _between(1, 10, 3)
+    offer: bool = False
 
     @property
     def noise(self) -> tuple[Any, ...]:

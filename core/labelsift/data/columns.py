@@ -28,6 +28,7 @@ KINDS = (
     "ignore",
 )
 ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|index|idx|row|key|no|nr)$|[a-z]I[dD]$|^Unnamed: ")
+VECTOR = r"\s*\[\s*[-+\d.e]*\.[-+\d.e]*([\s,]+[-+\d.e]+)+\s*\]\s*"
 GENERIC = {"yes", "no", "y", "n", "true", "false", "t", "f", "low", "medium", "high", "good", "bad"}
 
 
@@ -69,7 +70,11 @@ def plan_columns(
 
 
 def _holds_vectors(column: pd.Series) -> bool:
-    filled = column.dropna() if column.dtype == object else column.iloc[:0]
+    filled = column.dropna() if column.dtype.kind == "O" else column.iloc[:0]
+    if len(filled) and isinstance(filled.iloc[0], str):  # as a CSV file holds them
+        cells = filled.iloc[:: len(filled) // 50 + 1].astype("str")
+        lengths = cells.str.count(r"[-+\d.e]+")
+        return bool(cells.str.fullmatch(VECTOR).all() and lengths.nunique() == 1)
     first = np.asarray(filled.iloc[0], object) if len(filled) else np.empty(())
     return first.ndim == 1 and len(first) > 1 and all(isinstance(v, int | float) for v in first)
 

@@ -11,8 +11,10 @@ import pandas as pd
 
 from labelsift.base.arrays import BLANK, Array, Codes, Floats, Mask, Rows, row_keys, summed_keys
 from labelsift.base.errors import InputError, counted, listed
+from labelsift.data import encode
 from labelsift.data.columns import Column
 from labelsift.data.features import Features
+from labelsift.data.formats.table import Table
 from labelsift.data.labels import Classes, as_column, check_classes, read_labels
 from labelsift.data.pictures import Pictures
 from labelsift.data.source import Source
@@ -66,6 +68,7 @@ class Dataset:
     has_features: bool = True
     pred_probs: Floats | None = None
     true_codes: Codes | None = None  # for scoring alone
+    trusted_codes: Codes | None = None  # the true class of the rows that someone has verified
     codes_before_noise: Codes | None = None  # set once noise was injected
     pictures: Pictures | None = None
     plan: tuple[Column, ...] = ()
@@ -144,7 +147,8 @@ class Dataset:
         codes, keys = self.codes[features.order], features.keys
         if self.pred_probs is not None and self.has_features:
             keys = keys + row_keys(np.sort(self.pred_probs, axis=1))[features.order]
-        classes = np.argsort(summed_keys(keys, codes + 1, n_classes + 1)[1:], kind="stable")
+        taught = np.where(features.is_test, 0, codes + 1)
+        classes = np.argsort(summed_keys(keys, taught, n_classes + 1)[1:], kind="stable")
         labels = np.append(np.argsort(classes), BLANK)[codes]
         among_twins = np.lexsort((labels, keys, features.keys))
         rows = features.order[among_twins]
@@ -163,10 +167,28 @@ class Dataset:
             strangers = column[codes == len(classes)].unique()
             raise InputError(f"pred_probs has no column for {listed(strangers)}.")
         check_classes(codes, classes, "labels")
-        truth = None if self.true_labels is None else classes.coded(self.true_labels)
-        return replace(
-            self, classes=classes, codes=codes, true_codes=truth, codes_before_noise=None
+        renumbered = np.append(classes.coded(self.classes.names), [len(classes), BLANK])
+        truth, trusted = (
+            None if old is None else renumbered[old]
+            for old in (self.true_codes, self.trusted_codes)
         )
+        return replace(
+            self,
+            classes=classes,
+            codes=codes,
+            true_codes=truth,
+            trusted_codes=trusted,
+            codes_before_noise=None,
+        )
+
+    @classmethod
+    def of_numbers(cls, X: Floats, codes: Codes, n_classes: int) -> "Dataset":
+        """Rows that are checked already, with classes named 0, 1, 2 and so on."""
+        source = Source(Table("the array", pd.DataFrame({"label": codes})), str)
+        encoded = encode.numbers(X.reshape(len(X), -1))
+        encoded = encode.joined([encoded]) if encoded.size else np.zeros((len(X), 1), np.float32)
+        names = tuple(range(n_classes))
+        return cls(source, "label", Features.of(encoded), Classes(names, names), codes)
 
     def with_noisy_codes(self, codes: Codes) -> "Dataset":
         before = self.codes if self.codes_before_noise is None else self.codes_before_noise

@@ -29,8 +29,7 @@ def numbers(values: Floats) -> Floats:
     two_valued = ((low == X) | (high == X)).all(0)
     spread = _spread(X)
     varied = spread[high > low]
-    alike = len(varied) >= 32 and varied.max() <= 6 * np.median(varied)
-    if alike and two_valued[high > low].mean() < 0.5:
+    if share_a_unit(varied) and two_valued[high > low].mean() < 0.5:
         X -= X.mean(0, np.float64).astype(X.dtype)
         X /= np.sqrt(np.mean(varied**2))
     else:
@@ -38,6 +37,11 @@ def numbers(values: Floats) -> Floats:
             X[:, at] = APART * (X[:, at] > low[at]) if two_valued[at] else _standard(X[:, at])
     kept = X if (high > low).all() else X[:, high > low]
     return np.column_stack([kept.astype(np.float32), *(m for m in marks if 0.01 < m.mean() < 1)])
+
+
+def share_a_unit(spreads: Floats) -> bool:
+    """Many columns of like spread are pixels or an embedding, and must be scaled together."""
+    return len(spreads) >= 32 and bool(spreads.max() <= 6 * np.median(spreads))
 
 
 def _spread(X: Floats) -> Floats:

@@ -25,6 +25,7 @@ from labelsift.data.pictures import Pictures
 from labelsift.data.probabilities import aligned
 from labelsift.data.roles import Roles, held_back, names_in
 from labelsift.data.source import Source, open_source
+from labelsift.data.trusted import verified
 
 
 def load(
@@ -35,6 +36,7 @@ def load(
     groups: Any = None,
     split: Any = None,
     true_labels: Any = None,
+    trusted: Any = None,
     pred_probs: Any = None,
     embeddings: Any = None,
     classes: Sequence[Any] | None = None,
@@ -54,7 +56,7 @@ def load(
 ) -> Dataset:
     """Read a file, a folder of images, a DataFrame, an array or a list of texts.
 
-    `labels`, `groups`, `split` and `true_labels` each take a column's name or one value a row.
+    `labels`, `groups`, `split`, `true_labels` and `trusted` take a column's name or a value a row.
     `pred_probs` and `embeddings` take a matrix, a file, a list of columns or a pattern such as
     "p_*". `columns` overrules the guess of a column's kind. docs/data.md has the rest.
     """
@@ -82,6 +84,7 @@ def load(
     check_classes(codes, known, what)
     groups, split = roles.values(groups, "group"), roles.values(split, "split")
     true_labels = roles.values(true_labels, "true label")
+    trusted = roles.values(trusted, "trusted label")
     chosen = {table.column(name, "a feature"): kind for name, kind in (columns or {}).items()}
     chosen |= {table.column(name, "a column to ignore"): "ignore" for name in names_in(ignore)}
     pred_probs = roles.matrix(pred_probs, "probability", chosen)
@@ -116,6 +119,7 @@ def load(
         has_features=encoded.X is not None,
         pred_probs=probs,
         true_codes=None if true_labels is None else known.coded(true_labels, "true labels"),
+        trusted_codes=None if trusted is None else verified(trusted, codes, known),
         pictures=encoded.pictures,
         plan=tuple(planned[name] for name in table.cells),
         notes=(*table.notes, *notes, *_notes(codes, plan, encoded, chosen)),
@@ -242,10 +246,14 @@ def _without_unreadable(data: Dataset, encoded: Encoded) -> Dataset:
     return replace(
         data,
         features=Features.of(
-            encoded.X[kept], groups, is_test, pixels=lambda: pictures.small(len(table.cells))
+            encoded.X[kept],
+            pd.factorize(groups)[0],
+            is_test,
+            pixels=lambda: pictures.small(len(table.cells)),
         ),
         codes=data.codes[kept],
         pred_probs=None if data.pred_probs is None else data.pred_probs[kept],
         true_codes=None if data.true_codes is None else data.true_codes[kept],
+        trusted_codes=None if data.trusted_codes is None else data.trusted_codes[kept],
         pictures=pictures,
     )

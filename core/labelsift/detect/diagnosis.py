@@ -88,8 +88,8 @@ def _t_value(correlation: Array | float, n_rows: int) -> Array:
 def _twins(labels: Codes, scores: Floats, judged: Mask) -> tuple[tuple[int, int], ...]:
     """Classes whose rows the model scores alike, so that it cannot say which label is right."""
     found = set()
-    means = np.stack([np.bincount(labels, row, len(scores)) for row in scores])  # score by label
-    means = means / np.maximum(np.bincount(labels, minlength=len(scores)), 1)
+    sums = np.stack([np.bincount(labels, row, len(scores)) for row in scores])  # score by label
+    means = sums / np.maximum(np.bincount(labels, minlength=len(scores)), 1)
     rivals = np.where(np.eye(len(scores), dtype=bool) | ~judged, -np.inf, means).argmax(1)
     for first in np.flatnonzero(judged & judged[rivals]):
         second = rivals[first]

@@ -5,6 +5,7 @@ They are built once for a set of features, and then serve any labels.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from labelsift.base.arrays import Codes, Mask, chunks
 from labelsift.base.device import tensor
 from labelsift.base.run import Run
+from labelsift.data.dataset import Problem
 from labelsift.data.features import Features
 from labelsift.data.neighbours import neighbours, principal
 from labelsift.detect.ridge import Ridge
@@ -29,6 +31,29 @@ class Smoothers(NamedTuple):
     nearest: Smoother  # kriging that trusts the nearest neighbours
     near: Smoother  # kriging that expects noise
     around: Smoother  # a vote of all neighbours
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Scores of shape (K, n)."""
+
+    smooth: list[Tensor]  # from the features, in the order of `Smoothers`
+    models: list[Tensor]  # probabilities: the user's, the trees'
+
+    @property
+    def overall(self) -> Tensor:
+        views = [torch.stack(self.smooth).mean(0)] if self.smooth else []
+        return torch.stack(views + self.models).mean(0)
+
+    def of_classes(self, kept: Tensor) -> "Evidence":
+        return Evidence([s[kept] for s in self.smooth], [s[kept] for s in self.models])
+
+
+def smoothed(problem: Problem, labels: Codes, run: Run) -> list[Tensor]:
+    """Each smoother's scores for these labels."""
+    built = smoothers(problem.features, problem.taught >= 0, run)
+    targets = one_hot(labels, problem.n_classes, run.device)
+    return [smoother(targets).T.contiguous() for smoother in built]
 
 
 def smoothers(features: Features, teaches: Mask, run: Run) -> Smoothers:

@@ -21,6 +21,7 @@ from labelsift.models.lbfgs import Evaluation, dot, minimise
 
 SLIPS = 0.03  # the share of answers that are taken to be careless
 REACHES = (0.3, 1.0, 2.5)  # how far the local terms may go; cross-validation weighs them
+STEADY = 6.0  # log odds that nothing need change, so that an odd answer or two overturn nothing
 FOLDS = 5
 CENTRES = 400
 
@@ -123,14 +124,15 @@ def learn(
 
     by_model = answered(point, reach).softmax(1).view(len(REACHES), FOLDS + 1, n_classes, -1)
     unseen = (by_model * held[:, None]).sum(1)
-    votes = (
-        (unseen * fits).sum(1).log().sum(1) - 1.5 * torch.arange(len(REACHES), device=device)
-    ).softmax(0)
+    unchanged = answered(0 * point[:1], reach[:1]).softmax(1)
+    unseen = torch.cat([unseen, unchanged])
+    head_starts = torch.tensor([*(-1.5 * at for at in range(len(REACHES))), STEADY], device=device)
+    votes = ((unseen * fits).sum(1).log().sum(1) + head_starts).softmax(0)
     final = slice(FOLDS, None, FOLDS + 1)
     everyone = torch.arange(len(data), device=device)
     beliefs = [
         torch.einsum(
-            "m,mkn->nk", votes, terms.of(everyone[part])(point[final], reach[final]).softmax(1)
+            "m,mkn->nk", votes[:-1], terms.of(everyone[part])(point[final], reach[final]).softmax(1)
         )
         for part in chunks(len(data), max(CENTRES, 8 * n_classes), 1 << 20)
     ]
@@ -139,4 +141,4 @@ def learn(
         .cpu()
         .numpy()[data.codes[rows], np.arange(len(rows))]
     )
-    return Lesson(torch.cat(beliefs).cpu().numpy(), 1 - kept)
+    return Lesson(torch.cat(beliefs).cpu().numpy() + float(votes[-1]) * finding.beliefs, 1 - kept)

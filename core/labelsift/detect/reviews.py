@@ -49,6 +49,11 @@ class Answers:
     def checked(self) -> Mask:
         return (self.codes >= 0) & ~self.bulk
 
+    @property
+    def verified(self) -> Codes:
+        """The class of each row that a person has checked; BLANK for the others."""
+        return np.where(self.checked, self.codes, BLANK)
+
 
 def reviewed(
     data: Dataset,

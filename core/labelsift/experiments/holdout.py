@@ -20,17 +20,22 @@ class Holdout:
     answers: Codes  # what the held-out rows are scored against; BLANK elsewhere
 
     @classmethod
-    def of(cls, data: Dataset) -> "Holdout":
-        """The user's test split, or else a quarter of the rows. Injected noise never reaches it."""
-        held = data.features.restored(data.features.is_test)
+    def of(cls, data: Dataset, verified: Codes | None = None) -> "Holdout":
+        """The user's test split, or else a quarter of the rows. Injected noise never reaches it.
+
+        `verified` classes replace the labels of held-out rows. As they are few, more are held out.
+        """
+        features, before = data.features, data.codes_before_noise
+        verified = np.full(len(data), BLANK) if verified is None else verified
+        held = features.restored(features.is_test)
         if not held.any():
-            clean = (
-                data
-                if data.codes_before_noise is None
-                else data.with_noisy_codes(data.codes_before_noise)
-            )
-            held = clean.problem.by_row(deal_folds(clean.problem, 4, seed=0) == 0)
-        answers = np.where(held, data.codes if data.truth is None else data.truth, BLANK)
+            clean = (data if before is None else data.with_noisy_codes(before)).problem
+            held = clean.by_row(deal_folds(clean, 4, seed=0) == 0)
+            groups = features.restored(features.groups)
+            drawn = (verified >= 0) & (features.restored(features.group_draws(0)) < 1 / 3)
+            held |= np.isin(groups, groups[drawn]) & (np.mean(verified >= 0) < 0.25)
+        labels = data.codes if data.truth is None else data.truth
+        answers = np.where(held, np.where(verified >= 0, verified, labels), BLANK)
         if (answers < 0).all():
             raise InputError("No held-out row has a label to score against. Label some test rows.")
         return cls(data.hiding(held), answers)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Floats, Rows
+from labelsift.base.arrays import Codes, Floats, Rows
 from labelsift.base.errors import InputError
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
+from labelsift.data.features import Features
 from labelsift.data.neighbours import principal
 from labelsift.models.tasks import Task
 
@@ -33,50 +34,69 @@ def predict_trees(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]
     return _predict(trees, X, problem, tasks, run)
 
 
-def predict_with(classifier: Any, problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+def is_classifier(model: Any) -> bool:
+    return hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type)
+
+
+def taken(X: Any, rows: Rows) -> Any:
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def input_for(classifier: Any, features: Features) -> Any:
     """An array reaches the classifier as it came. So do a table and texts, if it is a pipeline."""
-    features = problem.features
-    X, raw = features.X, features.raw
-    if isinstance(raw, pd.DataFrame | pd.Series):
-        X = raw.iloc[features.order] if hasattr(classifier, "steps") else X
-    elif raw is not None:
-        X = raw[features.order].reshape(len(X), -1)
-    try:
-        return _predict(classifier, X, problem, tasks, run)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{type(classifier).__name__} could not be fitted: {error}") from error
+    if isinstance(raw := features.raw, pd.DataFrame | pd.Series):
+        return raw.iloc[features.order] if hasattr(classifier, "steps") else features.X
+    return features.X if raw is None else raw[features.order].reshape(len(features), -1)
+
+
+def predict_with(classifier: Any, problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
+    return _predict(classifier, input_for(classifier, problem.features), problem, tasks, run)
 
 
 def _predict(
     classifier: Any, X: Any, problem: Problem, tasks: list[Task], run: Run
 ) -> list[Floats]:
-    from sklearn.base import clone
-    from sklearn.utils.validation import has_fit_parameter
-
-    def taken(rows: Rows) -> Any:
-        return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-    unseeded = [
-        k for k, v in classifier.get_params().items() if k.endswith("random_state") and v is None
-    ]
     found = []
     for at, task in enumerate(tasks):
         run.progress("Fitting a classifier", at / len(tasks))
         rows, probs = task.training, np.zeros((len(task.asked), problem.n_classes), np.float32)
-        seen, labels = np.unique(task.labels[rows], return_inverse=True)
-        probs[:, seen] = 1
-        if len(seen) > 1:
-            model = clone(classifier).set_params(**dict.fromkeys(unseeded, run.seed))
-            weighted = task.class_weights is not None and has_fit_parameter(model, "sample_weight")
-            model.fit(
-                taken(rows), labels, **({"sample_weight": task.weights[rows]} if weighted else {})
-            )
-            probs[:, seen] = _probabilities(model, taken(task.asked), len(seen))
+        labels, weights = task.labels[rows], task.weights[rows]
+        model, seen = fitted(classifier, taken(X, rows), labels, weights, run.seed)
+        probs[:, seen] = (
+            1 if model is None else probabilities(model, taken(X, task.asked), len(seen))
+        )
         found.append(probs)
     return found
 
 
-def _probabilities(model: Any, X: Any, n_classes: int) -> Floats:
+def fitted(classifier: Any, X: Any, labels: Codes, weights: Floats, seed: int) -> tuple[Any, Codes]:
+    """A fitted copy, or None for one class, and the classes that it has seen.
+
+    A classifier that takes no weights gets each row about as often as its weight says.
+    """
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
+    last, prefix = classifier, ""
+    while hasattr(last, "steps"):
+        last, prefix = last.steps[-1][1], f"{prefix}{last.steps[-1][0]}__"
+    options = {f"{prefix}sample_weight": weights} if np.ptp(weights) else {}
+    if options and not has_fit_parameter(last, "sample_weight"):
+        marks = np.arange(0.5, weights.sum(dtype=float))
+        rows, options = np.searchsorted(weights.cumsum(dtype=float), marks), {}
+        X, labels = taken(X, rows), labels[rows]
+    seen, labels = np.unique(labels, return_inverse=True)
+    if len(seen) < 2:
+        return None, seen
+    settings = classifier.get_params().items()
+    seeds = {key: seed for key, v in settings if key.endswith("random_state") and v is None}
+    try:
+        return clone(classifier).set_params(**seeds).fit(X, labels, **options), seen
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{type(classifier).__name__} could not be fitted: {error}") from error
+
+
+def probabilities(model: Any, X: Any, n_classes: int) -> Floats:
     """A classifier without probabilities gives a softmax of its scores, or its one guess."""
     from scipy.special import softmax
 

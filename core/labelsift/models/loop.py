@@ -1,7 +1,9 @@
 """The one training loop. A way of training is an `Objective` plugged into it."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,13 +25,13 @@ class Examples:
 
     def __getitem__(self, chosen: Tensor) -> "Examples":
         return Examples(
-            self.X[chosen], self.labels[chosen], self.weights[chosen], self.rows[chosen]
+            *(v.index_select(0, chosen) for v in (self.X, self.labels, self.weights, self.rows))
         )
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW, with a rate that warms up briefly and then falls along a cosine."""
+    """The budget, and the settings of AdamW."""
 
     epochs: int
     batch_size: int = 128
@@ -38,15 +40,40 @@ class Schedule:
 
 
 class Objective:
-    """Weighted cross-entropy. Subclasses change the loss, or act between epochs."""
+    """Weighted cross-entropy. Subclasses change the loss, or act between steps and epochs."""
 
-    def loss(self, network: nn.Module, batch: Examples) -> Tensor:
-        losses = nn.functional.cross_entropy(network(batch.X), batch.labels, reduction="none")
-        return (losses * batch.weights).mean()
+    done = 0.0  # the share of the run that is over
+
+    def loss(self, network: nn.Module, batch: Examples) -> Tensor | None:
+        """None skips the step."""
+        return (self.row_losses(network(batch.X), batch) * batch.weights).mean()
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        return cross_entropy(logits, batch.labels)
+
+    def batches(self, order: Tensor, size: int) -> Sequence[Tensor]:
+        """One epoch's batches, from the rows in random order."""
+        return order.tensor_split(math.ceil(len(order) / size))
+
+    def rate(self) -> float:
+        """A factor on the learning rate: a brief warm-up, and then a cosine."""
+        return min(1, self.done / 0.03) * (1 + math.cos(math.pi * self.done)) / 2
+
+    def parameters(self) -> list[Tensor]:
+        """What is learnt beside the network, without weight decay."""
+        return []
+
+    def before_epoch(self, network: nn.Module, epoch: int) -> None:
+        """`done` already says how far the run is."""
 
     def after_epoch(self, network: nn.Module, epoch: int) -> bool:
         """Return False to stop."""
         return True
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """For each row, against a class number or a distribution over the classes."""
+    return nn.functional.cross_entropy(logits, targets, reduction="none")
 
 
 class EarlyStopping(Objective):
@@ -68,24 +95,39 @@ class EarlyStopping(Objective):
 
 
 def train(
-    network: nn.Module, examples: Examples, objective: Objective, schedule: Schedule, run: Run
+    network: nn.Module,
+    examples: Examples,
+    objective: Objective,
+    schedule: Schedule,
+    run: Run,
+    on_epoch: Callable[[float, float], None] = lambda done, loss: None,
 ) -> None:
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    random, n_batches = generator(run.seed), math.ceil(len(examples) / schedule.batch_size)
+    learnt = [values for values in network.parameters() if values.requires_grad]
+    groups: list[dict[str, Any]] = [
+        {"params": learnt},
+        {"params": objective.parameters(), "weight_decay": 0},
+    ]
+    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+    random = generator(run.seed)
     for epoch in range(schedule.epochs):
+        objective.done = epoch / schedule.epochs
+        objective.before_epoch(network, epoch)
         network.train()
         order = torch.randperm(len(examples), generator=random).to(run.device)
-        for at, chosen in enumerate(order.tensor_split(n_batches)):
-            done = (epoch + (at + 0.5) / n_batches) / schedule.epochs
-            run.progress("Training a network", done)
-            shape = min(1, done / 0.03) * (1 + math.cos(math.pi * done)) / 2
-            optimiser.param_groups[0]["lr"] = schedule.learning_rate * shape
-            optimiser.zero_grad()
-            objective.loss(network, examples[chosen]).backward()
-            optimiser.step()
-        if not objective.after_epoch(network, epoch):
+        batches, losses = objective.batches(order, schedule.batch_size), []
+        for at, chosen in enumerate(batches):
+            objective.done = (epoch + (at + 0.5) / len(batches)) / schedule.epochs
+            run.progress("Training a network", objective.done)
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.learning_rate * objective.rate()
+            if (loss := objective.loss(network, examples[chosen])) is not None:
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                losses.append(loss.detach())
+        go_on = objective.after_epoch(network, epoch)
+        on_epoch((epoch + 1) / schedule.epochs, float(sum(losses) / len(losses)) if losses else 0)
+        if not go_on:
             break
 
 

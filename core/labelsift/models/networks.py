@@ -1,6 +1,7 @@
-"""The MLP and the small CNN. They draw random numbers from their own generator alone."""
+"""The networks. They draw random numbers from their own generator alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -15,14 +16,14 @@ from labelsift.models.loop import EarlyStopping, Examples, Objective, Schedule, 
 from labelsift.models.tasks import Task
 
 
-def mlp(shape: torch.Size, n_classes: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(shape[0], 256),
-        nn.ReLU(),
-        nn.Linear(256, 128),
-        nn.ReLU(),
-        nn.Linear(128, n_classes),
-    )
+def linear(shape: torch.Size, n_classes: int) -> nn.Module:
+    return mlp(shape, n_classes, ())
+
+
+def mlp(shape: torch.Size, n_classes: int, hidden: Sequence[int] = (256, 128)) -> nn.Module:
+    widths = (shape[0], *hidden)
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers, nn.Linear(widths[-1], n_classes))
 
 
 def cnn(shape: torch.Size, n_classes: int) -> nn.Module:
@@ -48,13 +49,17 @@ Builder = Callable[[torch.Size, int], nn.Module]
 def new_network(build: Builder, shape: torch.Size, n_classes: int, run: Run) -> nn.Module:
     with torch.device("meta"):  # so that the layers do not draw from the global generator
         network = build(shape, n_classes)
-    network, random = network.to_empty(device="cpu"), generator(run.seed)
+    return initialised(network.to_empty(device="cpu"), run.seed).to(run.device)
+
+
+def initialised(network: nn.Module, seed: int) -> nn.Module:
+    random = generator(seed)
     for values in network.parameters():
         if values.ndim > 1:
             nn.init.kaiming_uniform_(values, a=5**0.5, generator=random)
         else:
             nn.init.zeros_(values)
-    return network.to(run.device)
+    return network
 
 
 def predict_mlp(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:

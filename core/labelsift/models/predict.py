@@ -11,7 +11,7 @@ from labelsift.base.errors import InputError, check_choice
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.data.limits import check_limit
-from labelsift.models.classifiers import predict_trees, predict_with
+from labelsift.models.classifiers import is_classifier, predict_trees, predict_with
 from labelsift.models.linear import predict_linear
 from labelsift.models.networks import predict_cnn, predict_mlp
 from labelsift.models.tasks import Task, fold_tasks
@@ -31,7 +31,7 @@ def predict(problem: Problem, model: Any, tasks: list[Task], run: Run) -> list[F
     if not problem.has_features:
         raise InputError("Training a model needs features, and this data has only probabilities.")
     check_limit("The data", len(problem.labels) * problem.n_classes, "rows times classes")
-    if hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type):
+    if is_classifier(model):
         return predict_with(model, problem, tasks, run)
     check_choice("model", model, MODELS)
     return MODELS[model](problem, tasks, run)

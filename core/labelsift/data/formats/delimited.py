@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import chardet
 import clevercsv
+import numpy as np
 
+from labelsift.base.arrays import chunks
 from labelsift.base.errors import InputError, reading
 from labelsift.data.formats.grid import Grid, Record, read_grid
 from labelsift.data.formats.table import Edits, Hints, Table
-from labelsift.data.limits import check_limit
+from labelsift.data.limits import LIMITS, check_limit
 
 SEPARATORS = ",;\t|"
 ORDERED = {codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF16_LE: "utf-16-le"}
@@ -95,9 +97,17 @@ def _pads_quotes(text: Text, separator: str) -> bool:
     return spaced > 0.9 * head.count(separator)
 
 
+def _line_ends_outside_quotes(raw: bytes) -> int:
+    signs, count, quoted = np.frombuffer(raw, np.uint8), 0, np.False_
+    for part in chunks(len(signs), 1):
+        inside = np.logical_xor.accumulate(signs[part] == ord('"')) ^ quoted
+        count, quoted = count + int(np.sum((signs[part] == ord("\n")) & ~inside)), inside[-1]
+    return count
+
+
 def read_delimited(name: str, raw: bytes, hints: Hints) -> Table:
-    if b'"' not in raw:
-        check_limit(f"'{name}'", raw.count(b"\n") - 1, "rows")
+    if raw.count(b"\n") > LIMITS["rows"][0]:
+        check_limit(f"'{name}'", _line_ends_outside_quotes(raw) - 1, "rows")
     csv.field_size_limit(max(csv.field_size_limit(), min(len(raw), 2**31 - 1)))
     with reading(name, "a table of text"):
         text = Text.of(raw, hints)

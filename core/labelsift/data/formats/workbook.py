@@ -24,7 +24,8 @@ def read_workbook(name: str, raw: bytes, hints: Hints) -> Table:
             _check_extent(name, zipfile.ZipFile(io.BytesIO(raw)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheet = _chosen_sheet(name, book, hints)
-        found = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        page = book.get_sheet_by_name(sheet, load_merged_cells=False)
+        found = page.to_python(skip_empty_area=False)
     rows = [[_plain(cell) for cell in row] for row in found]
     records = (["" if cell is None else str(cell) for cell in row] for row in rows)
     grid = read_grid(name, enumerate(records, 1), hints)
@@ -79,7 +80,7 @@ def _chosen_sheet(name: str, book: CalamineWorkbook, hints: Hints) -> str:
         )
 
     def merit(title: str) -> tuple[bool, int]:
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         top = (cell for row in sheet.to_python(nrows=20) for cell in row)
         return any(same_name(cell, hints.label) for cell in top), sheet.height
 

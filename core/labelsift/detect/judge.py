@@ -1,0 +1,60 @@
+"""A small network that turns signals into the chance that a label is wrong.
+
+It was fitted once, by tools/fit_judge.py, on simulated audits whose truth is known. So its answer
+is the chance under that simulation's mix of data and noise. It learns nothing from a user's data.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, silu
+
+from labelsift.base.arrays import Floats
+from labelsift.detect.signals import Signals
+
+Weights = Mapping[str, Tensor]
+REACH = 5  # standard deviations; a signal further from anything simulated is cut off there
+CHANNEL = 0.3  # the channel's own say, which keeps the order of rows that the network finds alike
+DOUBT = 2.35  # log odds, added in so far as the disagreement is put down to overlap
+
+
+def forward(weights: Weights, rows: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
+    """The log odds that each row is wrong, and the least noise as a share of the disagreement."""
+
+    def layer(name: str, inputs: Tensor) -> Tensor:
+        return linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    def standard(name: str, inputs: Tensor) -> Tensor:
+        return ((inputs - weights[f"{name}.mean"]) / weights[f"{name}.std"]).clamp(-REACH, REACH)
+
+    context = layer("context", silu(layer("summary", standard("summary", summary)))).tanh()
+    rows = standard("rows", rows)
+    hidden = silu(
+        layer("hidden", silu(layer("rows", rows) + layer("shift", context)[..., None, :]))
+    )
+    slopes = layer("slopes", context)[..., None]
+    log_odds = layer("out", hidden) + rows @ slopes
+    return log_odds[..., 0], layer("least", context)[..., 0].sigmoid()
+
+
+@cache
+def _weights(source: str) -> dict[str, Tensor]:
+    with files(__package__).joinpath(f"judge_{source}.npz").open("rb") as file:
+        return {name: torch.from_numpy(values) for name, values in np.load(file).items()}
+
+
+def judge(signals: Signals) -> tuple[Floats, float]:
+    """The chance that each judged row is wrong, and the least noise rate that is plausible."""
+    weights = {name: w.to(signals.rows) for name, w in _weights(signals.source).items()}
+    parts = [forward(weights, rows, signals.summary) for rows in signals.rows.split(1 << 14)]
+    log_odds = torch.cat([odds for odds, _ in parts]).lerp(signals.log_odds, CHANNEL)
+    # Errors that follow a pattern look exactly like overlap, so not all that seems overlap is.
+    overlap = max(0.0, 1 - 1.2 * float(log_odds.sigmoid().mean()) / max(signals.disagreement, 1e-3))
+    log_odds += overlap * (DOUBT if signals.beliefs.shape[1] > 2 else DOUBT / 4)
+    p_wrong = log_odds.clamp(-20, 14).sigmoid().cpu().numpy()
+    least = 0.94 * float(parts[0][1]) * signals.disagreement
+    return p_wrong, max(least, 0.1 * float(p_wrong.mean()))

@@ -1,0 +1,216 @@
+"""Methods side by side: which runs to make, making those that are missing, and the leaderboard."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import labelsift
+from labelsift.base.arrays import Array, Floats
+from labelsift.base.errors import Cancelled, InputError, check_choice, listed
+from labelsift.base.run import Run
+from labelsift.experiments.arena import CURVES, Arena, Entry, Result
+from labelsift.methods.catalogue import BASELINE, METHODS
+
+USUAL = ("auto", "confident_learning", "co_teaching", "forward", "gce")
+Key = tuple[Entry, int]
+
+
+def parsed_method(text: str) -> tuple[str, dict[str, Any]]:
+    """
+    >>> parsed_method("selfie:restarts=2,epsilon=0.1")
+    ('selfie', {'restarts': 2, 'epsilon': 0.1})
+    """
+    name, _, rest = text.partition(":")
+    settings: dict[str, Any] = {}
+    for key, _, value in (pair.partition("=") for pair in rest.split(",") if pair):
+        settings[key] = value
+        with suppress(ValueError):
+            settings[key] = int(value) if value.isdigit() else float(value)
+    return name, settings
+
+
+def entries_for(arena: Arena, methods: Iterable[Any], offer_trusted: bool = False) -> list[Entry]:
+    """A method is a name, "name:setting=value", or a name and a dict. References are added."""
+    entries = [Entry(BASELINE)]
+    for method in methods:
+        name, settings = parsed_method(method) if isinstance(method, str) else method
+        check_choice("method", name, METHODS)
+        info = METHODS[name]
+        own = tuple(sorted(info.checked(settings).items()))
+        offered = offer_trusted and "trusted" in info.can_use and (arena.trusted >= 0).any()
+        needed = "trusted" in info.needs or settings.get("mentor") == "learned"
+        entries.append(Entry(name, own, trusted=bool(needed or offered)))
+    if any(entry.trusted for entry in entries) and (arena.trusted >= 0).any():
+        entries.insert(1, Entry(BASELINE, trusted=True))
+    if (truth := arena.data.truth) is not None and (truth != arena.data.codes)[arena.rows].any():
+        entries.append(Entry(BASELINE, clean=True))
+    return list(dict.fromkeys(entries))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """The runs that were asked for. `results` may be shared with other choices on that arena."""
+
+    arena: Arena
+    entries: Sequence[Entry]
+    seeds: Sequence[int]
+    results: dict[Key, Result] = field(default_factory=dict)
+    failures: dict[Entry, str] = field(default_factory=dict)
+    under_way: dict[Key, list[Array]] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> list[Key]:
+        """Seed by seed, so that every method shows early."""
+        keys = ((entry, seed) for seed in self.seeds for entry in self.entries)
+        return [key for key in keys if key not in self.results and key[0] not in self.failures]
+
+    def complete(self, run: Run, keep: Path | None = None) -> None:
+        """A run that fails is noted, and stops no other. `keep` is a folder for finished runs."""
+        total = len(self.seeds) * len(self.entries)
+        while missing := self.missing:
+            entry, seed = key = missing[0]
+            step = replace(run.step(total - len(missing), total, entry.name), seed=seed)
+            try:
+                self.results[key] = self._result(entry, step, keep)
+            except Cancelled:
+                raise
+            except InputError as error:
+                self.failures[entry] = str(error)
+            except Exception as error:
+                logging.getLogger("labelsift").exception("%s failed", entry.name)
+                self.failures[entry] = f"It failed with {type(error).__name__}; see the log."
+            finally:
+                self.under_way.pop(key, None)
+
+    def _result(self, entry: Entry, run: Run, keep: Path | None) -> Result:
+        points = self.under_way[entry, run.seed] = []
+        if keep is None:
+            return self.arena.run(entry, run, points.append)
+        about = repr((labelsift.__version__, self.arena.key, entry, run.seed, run.device))
+        path = keep / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.npz"
+        if not path.exists():
+            keep.mkdir(parents=True, exist_ok=True)
+            np.savez(part := path.with_suffix(".part.npz"), **vars(self.arena.run(entry, run)))
+            part.replace(path)
+        with np.load(path) as stored:
+            return Result(
+                float(stored["seconds"]), stored["curve"], stored["guesses"], stored["confidence"]
+            )
+
+    def finished(self, entry: Entry) -> list[Result]:
+        return [self.results[entry, seed] for seed in self.seeds if (entry, seed) in self.results]
+
+    def _hits(self, entry: Entry) -> Floats:
+        """(seeds, scored rows)."""
+        rows = self.arena.scored
+        guesses = np.array([result.guesses[rows] for result in self.finished(entry)])
+        return (guesses == self.arena.holdout.answers[rows]).astype(float)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Best first. Methods that tie share a rank; `spread` is the deviation over the seeds."""
+        hits = {entry: self._hits(entry) for entry in self.entries if self.finished(entry)}
+        order = sorted(hits, key=lambda entry: (not entry.clean, -hits[entry].mean()))
+        ranks = _ranks({entry: hits[entry] for entry in order if not entry.clean})
+        checked = self.arena.verified[self.arena.scored] >= 0
+        records = [
+            {
+                "name": entry.name,
+                "method": entry.method,
+                "rank": ranks.get(entry),
+                "accuracy": own.mean(),
+                "spread": own.mean(1).std(ddof=1) if len(own) > 1 else np.nan,
+                "against_plain": self._against_plain(entry, hits),
+                "on_verified": own[:, checked].mean() if checked.any() else np.nan,
+                "seconds": np.mean([result.seconds for result in self.finished(entry)]),
+                "seeds": len(own),
+                "trusted": entry.trusted,
+            }
+            for entry in order
+            for own in [hits[entry]]
+        ]
+        board = pd.DataFrame(records, columns=BOARD).astype({"rank": "Int64"}).set_index("name")
+        return board if checked.any() else board.drop(columns="on_verified")
+
+    def _against_plain(self, entry: Entry, hits: Mapping[Entry, Floats]) -> str:
+        """Plain training with the same trusted rows, that is."""
+        plain = Entry(BASELINE, trusted=entry.trusted)
+        if entry == plain or plain not in hits:
+            return ""
+        if is_tie(hits[entry], hits[plain]):
+            return "tie"
+        return "better" if hits[entry].mean() > hits[plain].mean() else "worse"
+
+    @property
+    def answer(self) -> str:
+        """The result in one sentence."""
+        board = self.leaderboard
+        first = board[board["rank"].fillna(0) == 1]
+        plain = board["accuracy"].get(Entry(BASELINE).name)
+        if first.empty or plain is None:
+            return "No comparison has finished."
+        best, names = first["accuracy"].iloc[0], list(first.index)
+        if Entry(BASELINE).name in names:
+            return f"No method clearly beats plain training, which reaches {plain:.1%}."
+        if len(names) > 3:
+            names = [*names[:2], f"{len(names) - 2} others"]
+        leaders = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+        verb = "leads at" if len(names) == 1 else "tie for the lead at up to"
+        return f"{leaders} {verb} {best:.1%}, against {plain:.1%} for plain training."
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """A row for each point of each run, a run under way included."""
+        found = {key: np.array(points) for key, points in dict(self.under_way).items() if points}
+        found |= {key: result.curve for key, result in dict(self.results).items()}
+        parts = [
+            pd.DataFrame(found[entry, seed], columns=CURVES).assign(name=entry.name, seed=seed)
+            for entry in self.entries
+            for seed in self.seeds
+            if (entry, seed) in found
+        ]
+        return pd.concat(parts or [pd.DataFrame(columns=[*CURVES, "name", "seed"])])
+
+    def predictions(self, name: str) -> pd.DataFrame:
+        """Of every row, by the first seed's model. `name` is a method or a leaderboard line."""
+        done = [entry for entry in self.entries if self.finished(entry)]
+        entry = next((each for each in done if name in (each.name, each.method)), None)
+        if entry is None:
+            raise InputError(
+                f"No run of '{name}' has finished. Use {listed([e.name for e in done])}."
+            )
+        data, result = self.arena.data, self.finished(entry)[0]
+        columns = {
+            "given": data.labels.to_numpy(),
+            "predicted": data.classes.named(result.guesses),
+            "confidence": result.confidence,
+            "trained_on": np.isin(np.arange(len(data)), self.arena.rows),
+        }
+        return pd.DataFrame(columns, data.index)
+
+
+BOARD = ["name", "method", "rank", "accuracy", "spread", "against_plain", "on_verified"]
+BOARD += ["seconds", "seeds", "trusted"]
+
+
+def is_tie(first: Floats, second: Floats) -> bool:
+    """Whether the gap is within two standard errors, over the scored rows and over the seeds."""
+    gaps = first.mean(0) - second.mean(0)
+    by_seed = sum(own.mean(1).var(ddof=1) / len(own) for own in (first, second) if len(own) > 1)
+    return bool(abs(gaps.mean()) <= 2 * np.sqrt(gaps.var() / len(gaps) + by_seed))
+
+
+def _ranks(hits: Mapping[Entry, Floats]) -> dict[Entry, int]:
+    """In order of accuracy, an entry shares the rank of the last leader with which it ties."""
+    ranks: dict[Entry, int] = {}
+    for place, entry in enumerate(hits, 1):
+        leader = next((other for other in ranks if ranks[other] == max(ranks.values())), None)
+        ranks[entry] = ranks[leader] if leader and is_tie(hits[entry], hits[leader]) else place
+    return ranks

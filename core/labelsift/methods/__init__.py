@@ -1,0 +1,1 @@
+"""Ways to train through wrong labels, a module for each family, and the estimator."""
