@@ -20,7 +20,7 @@ KEEP = Path(__file__).parents[1] / "build" / "runs"
 SETS = ("digits", "fashion", "letter")
 NOISES = {"symmetric": 0.4, "pair": 0.3, "instance": 0.3}
 VARIANTS = ["noise_adaptation:form=complex", "mentornet:mentor=learned", "forward:estimate=anchors"]
-SEEDS = 2
+SEEDS = 1
 
 
 def data_set(name: str) -> ls.Dataset:

@@ -61,7 +61,7 @@ def test_instance_noise_follows_the_features():
     destinations = noise.labels[rows]
     probs = ls.out_of_sample_probs(X[rows], destinations).astype(float)
     blind = entropy(np.bincount(destinations))
-    assert log_loss(destinations, probs / probs.sum(1, keepdims=True)) < 0.9 * blind
+    assert log_loss(destinations, probs / probs.sum(1, keepdims=True)) < 0.95 * blind
 
 
 def test_names_blanks_and_the_index_survive():

@@ -124,16 +124,18 @@ def test_version_1_opens_whole(tmp_path):
     """Users hold such files, so neither the format nor the digest may change."""
     (tmp_path / "a.csv").write_bytes(b"x,label\n0.1,a\n0.3,a\n5.5,b\n5.7,b\n")
     (tmp_path / "r.json").write_text(
-        '{"format": "labelsift-reviews", "version": 1, "digest": "DIGEST1", "answers": ['
+        '{"format": "labelsift-reviews", "version": 1, '
+        '"digest": "f6bec0eee5b7371bfe6dac035a6e0c8f06a95fc1938dc9946c098920fd7fdd97", '
+        '"answers": ['
         '{"row": 1, "label": "b", "drop": false, "bulk": true},'
         '{"row": 3, "label": null, "drop": true, "bulk": false}]}'
     )
     changes = ls.audit(tmp_path / "a.csv").load_reviews(tmp_path / "r.json").changes()
     assert changes[["row", "action"]].to_numpy().tolist() == [[1, "relabel"], [3, "drop"]]
     frame, labels = pd.DataFrame({"x": [0.1, 0.3, 5.5, 5.7]}), list("aabb")
-    assert ls.load(frame, labels).digest[:12] == "DIGEST2"
-    assert ls.load(frame.to_numpy(), labels).digest[:12] == "DIGEST3"
-    assert ls.inject_noise(ls.load_sample("digits"), 0.2).data.digest[:12] == "DIGEST4"
+    assert ls.load(frame, labels).digest[:12] == "aef0524280da"
+    assert ls.load(frame.to_numpy(), labels).digest[:12] == "26b3d18bfbeb"
+    assert ls.inject_noise(ls.load_sample("digits"), 0.2).data.digest[:12] == "438a2afcec90"
 
 
 def test_the_store_loses_nothing(pets):

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from labelsift.detect import judge
-from simulate import Case, simulate
+from simulate import OVERLAPPING, WORLDS, Case, simulate
 
-WORLDS = 1200
 STEPS = 4000
+CAUTION = 3.0  # how much more it matters to leave plain overlap alone
 LEAST = 0.06  # the quantile of the noise rate that the range starts at
 
 
@@ -30,7 +30,7 @@ def _start(rows: Tensor, summary: Tensor) -> dict[str, Tensor]:
         "hidden": (hidden, hidden),
         "out": (hidden, 1),
         "slopes": (context, width),
-        "least": (context, 1),
+        "shares": (context, 2),
     }
     layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items()})
     weights: dict[str, Tensor] = dict(layers.named_parameters())
@@ -48,6 +48,8 @@ def fit(cases: list[Case], seed: int = 0) -> dict[str, Tensor]:
     )
     # A mistake matters more where there are few to make.
     shares = shares / (disagreement[:, None] + 0.03)
+    plain = torch.tensor([float(case.mishap == "overlap") for case in cases])
+    shares *= 1 + (CAUTION - 1) * plain[:, None]
     weights = _start(rows, summary)
     learnt = [values for values in weights.values() if values.requires_grad]
     optimiser = torch.optim.AdamW(learnt, weight_decay=0.3)
@@ -56,13 +58,15 @@ def fit(cases: list[Case], seed: int = 0) -> dict[str, Tensor]:
         batch, some = torch.randint(len(cases), (128,)), slice(int(torch.randint(3, ())), None, 3)
         # Blurring the summary keeps the network from knowing a simulated data set by it.
         blur = 0.15 * weights["summary.std"] * torch.randn_like(summary[batch])
-        log_odds, least = judge.forward(weights, rows[batch, some], summary[batch] + blur)
+        log_odds, about = judge.forward(weights, rows[batch, some], summary[batch] + blur)
         loss = nn.functional.binary_cross_entropy_with_logits(
             log_odds, wrong[batch, some], shares[batch, some], reduction="sum"
         )
-        short = (rate[batch] - least * disagreement[batch]) / (disagreement[batch] + 0.03)
+        short = (rate[batch] - about[:, 0] * disagreement[batch]) / (disagreement[batch] + 0.03)
+        loss = 3 * loss + 2 * torch.maximum(LEAST * short, (LEAST - 1) * short).sum()
+        loss += 0.3 * nn.functional.binary_cross_entropy(about[:, 1], plain[batch], 1 + CAUTION * plain[batch], reduction="sum")
         optimiser.zero_grad()
-        (3 * loss + 2 * torch.maximum(LEAST * short, (LEAST - 1) * short).sum()).backward()
+        loss.backward()
         optimiser.step()
         schedule.step()
     return {name: values.detach() for name, values in weights.items()}
@@ -76,4 +80,4 @@ def save(cases: list[Case]) -> None:
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        save([case for found in pool.map(simulate, range(WORLDS)) for case in found])
+        save([case for found in pool.map(simulate, range(WORLDS + OVERLAPPING)) for case in found])

@@ -15,8 +15,9 @@ from labelsift.base.run import Run
 from labelsift.detect.default import examine
 from labelsift.detect.evidence import smoothed
 from mishaps import noisy
-from worlds import log_uniform, world
+from worlds import log_uniform, overlapping, world
 
+WORLDS, OVERLAPPING = 1200, 400  # the second kind keeps its true labels every other time
 LABELLINGS = 4  # of each world
 KEPT_ROWS = 192
 
@@ -67,15 +68,16 @@ def _model_output(rng: Generator, data: ls.Dataset, looks: NDArray) -> NDArray:
 def simulate(seed: int) -> list[Case]:
     rng = np.random.default_rng(seed)
     cases: list[Case] = []
-    X, truth = world(rng)
+    X, truth = world(rng) if seed < WORLDS else overlapping(rng)
     with suppress(ls.InputError):  # a world can come out with one class, or a class can vanish
         clean = ls.load(X, truth, device="cpu", progress=False)
         problem = clean.problem
         scores = np.mean(smoothed(problem, problem.labels, Run.of(device="cpu")), 0)
         looks = problem.by_class(scores.T.astype(float)).clip(0) ** 2 + 1e-5
         looks /= looks.sum(1, keepdims=True)
-        for _ in range(LABELLINGS):
-            labels, mishap = noisy(rng, X, truth, looks)
+        for at in range(LABELLINGS if seed < WORLDS else 2):
+            spared = seed >= WORLDS and not at
+            labels, mishap = (truth, "overlap") if spared else noisy(rng, X, truth, looks)
             data = clean.with_noisy_codes(labels)
             cases += _cases(rng, data, truth, mishap)
             probs = _model_output(rng, data, looks)

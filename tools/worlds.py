@@ -91,6 +91,23 @@ def public(rng: Generator, n_rows: int, n_classes: int) -> World:
     return X[rows], truth[rows]
 
 
+def overlapping(rng: Generator) -> World:
+    """Plain Gaussian classes that overlap a great deal, one of which may be rare."""
+    n_rows, n_classes = round(log_uniform(rng, 150, 7000)), rng.choice([2, 2, 2, 3, 3, 4, 5, 7, 10])
+    shares = _shares(rng, n_classes)
+    if rare := rng.random() < 0.25:
+        shares[0] = log_uniform(rng, 0.005, 0.05)
+    truth = rng.choice(n_classes, n_rows, p=shares / shares.sum())
+    width = round(log_uniform(rng, 2, 30))
+    centres = rng.normal(size=(n_classes, width))
+    if width >= n_classes and rng.random() < 0.5:
+        centres = np.eye(n_classes, width)
+    gaps = np.linalg.norm(centres[:, None] - centres, axis=2)
+    centres *= log_uniform(rng, 0.4, 4 + 3 * rare) / gaps[gaps > 0].mean()
+    X = centres[truth] + rng.normal(size=(n_rows, width))
+    return X.astype(np.float32), np.unique(truth, return_inverse=True)[1]
+
+
 def world(rng: Generator) -> World:
     n_rows = round(log_uniform(rng, 30, 600) if rng.random() < 0.3 else log_uniform(rng, 600, 9000))
     n_classes = rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 7, 8, 10, 10, 10, 15, 25, 60])

@@ -51,7 +51,7 @@ def row_keys(X: Floats) -> Keys:
     """A 64-bit hash of each row's values."""
     salts = scrambled(np.arange(1, X.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     keys = np.empty(len(X), np.uint64)
-    for part in chunks(*X.shape):
+    for part in chunks(len(X), X.shape[1], 1 << 16):
         bits = (X[part].astype(np.float32, order="C") + np.float32(0)).view(np.uint32)  # -0 is 0
         keys[part] = (bits ^ (bits >> np.uint32(16))).astype(np.uint64) @ salts
     return scrambled(keys)

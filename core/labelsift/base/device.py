@@ -1,5 +1,7 @@
 """Where the numeric work runs."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 
@@ -28,6 +30,24 @@ def tensor(array: Array, device: torch.device) -> torch.Tensor:
     if array.flags.writeable and min(array.strides, default=0) >= 0:
         return torch.from_numpy(array).to(device)
     return torch.from_numpy(array.copy()).to(device)
+
+
+def dots(first: torch.Tensor, second: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """first @ second.T + bias: the dot product of each row of one with each row of the other.
+
+    On a CPU, a convolution of size one goes to oneDNN, which uses the widest instructions on any
+    maker's processor. For large matrices that is two to three times as fast as `@` on AMD's.
+    """
+    if first.device.type != "cpu" or first.numel() * len(second) < 1 << 23:
+        return torch.nn.functional.linear(first, second, bias)
+    rows = first.contiguous()[None, :, None].permute(0, 3, 1, 2)
+    return torch.conv2d(rows, second.contiguous()[..., None, None], bias)[0, :, :, 0].T
+
+
+def gram(columns: torch.Tensor) -> torch.Tensor:
+    """columns.T @ columns."""
+    parts = (part.T.contiguous() for part in columns.split(1024))
+    return reduce(torch.Tensor.add_, (dots(part, part) for part in parts))
 
 
 def generator(seed: int) -> torch.Generator:

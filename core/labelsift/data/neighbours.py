@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from labelsift.base.arrays import Floats, Rows, chunks
-from labelsift.base.device import tensor
+from labelsift.base.device import dots, gram, tensor
 from labelsift.base.progress import Progress, silent
 from labelsift.data.features import Features
 
@@ -31,10 +31,10 @@ def principal(features: Features, device: torch.device) -> Floats:
         X = tensor(features.X, device)
         mean = X.mean(0)
         sample = X[:20_000] - mean
-        _, directions = torch.linalg.eigh((sample.T @ sample).cpu())
+        _, directions = torch.linalg.eigh(gram(sample).cpu())
         directions = directions.flip(1)[:, :SEARCH_WIDTH].to(device)
         directions = directions * directions.sum(0).sign().where(directions.sum(0) != 0, 1)
-        return (X @ directions - mean @ directions).cpu().numpy()
+        return dots(X, directions.T, -mean @ directions).cpu().numpy()
 
     return features.memo.get("principal", compute)
 
@@ -55,11 +55,11 @@ def search(points: Floats, groups: Rows, device: torch.device, progress: Progres
     found = torch.zeros((len(X), k), dtype=torch.int64, device=device)
     cells = _cells(X)
     for done, (askers, members) in enumerate(cells):
-        candidates, offset = X[members].T, -half[members]
+        candidates, offset = X[members], -half[members]
         for part in chunks(len(askers), len(members), 1 << 21):
             progress("Finding neighbours", (done + part.start / len(askers)) / len(cells))
             rows = askers[part]
-            closeness = torch.addmm(offset, X[rows], candidates)
+            closeness = dots(X[rows], candidates, offset)
             if (grouped := shared[rows].nonzero()[:, 0]).numel():
                 own = group[rows[grouped], None] == group[members]
                 closeness[grouped] = closeness[grouped].masked_fill_(own, -torch.inf)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from labelsift.models.lbfgs import Evaluation, dot, minimise
 
-FITTED_CELLS = 400_000  # rows times classes that the weights are fitted on
+FITTED_CELLS = 200_000  # rows times classes that the weights are fitted on
 FEWEST_FITTED = 3000
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from labelsift.base.arrays import Floats
 from labelsift.base.device import tensor
+from labelsift.base.errors import InputError
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset, Problem
 from labelsift.data.limits import check_limit
@@ -18,6 +19,7 @@ from labelsift.detect.judge import judge
 from labelsift.detect.signals import Signals, flexible_scores, measure
 from labelsift.detect.trees import trees_would_help
 from labelsift.models.predict import out_of_sample
+from labelsift.models.tasks import ONE_GROUP
 
 UNKNOWN = 0.02  # the least p_wrong of a row that the model cannot judge
 
@@ -48,6 +50,8 @@ def detect(data: Dataset, run: Run) -> Finding:
 def examine(problem: Problem, run: Run) -> Examination:
     labels, given = problem.labels, problem.pred_probs
     check_limit("The data", len(labels) * problem.n_classes, "rows times classes")
+    if problem.has_features and problem.features.copies.any() and not problem.features.groups.any():
+        raise InputError(ONE_GROUP)
     memorised = given is not None and looks_memorised(labels, given)
     usable = given is not None and not (memorised and problem.has_features)
     evidence = Evidence(

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Codes, Mask, chunks
-from labelsift.base.device import tensor
+from labelsift.base.device import dots, tensor
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.data.features import Features
@@ -76,15 +76,17 @@ def _kernel_basis(features: Features, device: torch.device) -> Callable[[Tensor]
     lengths = landmarks.square().sum(1)
 
     def kernel(points: Tensor) -> Tensor:
-        squares = torch.addmm(lengths, points, landmarks.T, alpha=-2)
+        squares = dots(points, -2 * landmarks, lengths)
         return squares.add_(points.square().sum(1, keepdim=True)).clamp_(0, 20).neg_().exp_()
 
     among = kernel(landmarks).cpu() + 2e-3 * torch.eye(len(landmarks))
-    factor = torch.linalg.cholesky(among, upper=True).to(device)
+    factor = torch.linalg.cholesky(among)
+    whiten = torch.linalg.solve_triangular(factor, torch.eye(len(among)), upper=False)
+    whiten = whiten.contiguous().to(device)
 
     def basis(rows: Tensor) -> Tensor:
         points = (X[rows] - mean) / scale
-        curved = torch.linalg.solve_triangular(factor, kernel(points), upper=True, left=False)
+        curved = dots(kernel(points), whiten)
         return torch.cat([curved, points / 2, torch.ones_like(points[:, :1])], 1)
 
     return basis

@@ -18,12 +18,16 @@ from labelsift.detect.signals import Signals
 
 Weights = Mapping[str, Tensor]
 REACH = 5  # standard deviations; a signal further from anything simulated is cut off there
-CHANNEL = 0.3  # the channel's own say, which keeps the order of rows that the network finds alike
-DOUBT = 2.35  # log odds, added in so far as the disagreement is put down to overlap
+CHANNEL = 0.28  # the channel's own say, which keeps the order of rows that the network finds alike
+DOUBT = 2.9  # log odds, added in so far as the disagreement is put down to overlap
 
 
 def forward(weights: Weights, rows: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
-    """The log odds that each row is wrong, and the least noise as a share of the disagreement."""
+    """The log odds that each row is wrong, and two shares for the data set.
+
+    They are the least noise over the disagreement, and the chance that the classes merely overlap
+    as plain clouds do.
+    """
 
     def layer(name: str, inputs: Tensor) -> Tensor:
         return linear(inputs, weights[f"{name}.weight"], weights[f"{name}.bias"])
@@ -38,7 +42,7 @@ def forward(weights: Weights, rows: Tensor, summary: Tensor) -> tuple[Tensor, Te
     )
     slopes = layer("slopes", context)[..., None]
     log_odds = layer("out", hidden) + rows @ slopes
-    return log_odds[..., 0], layer("least", context)[..., 0].sigmoid()
+    return log_odds[..., 0], layer("shares", context).sigmoid()
 
 
 @cache
@@ -52,9 +56,10 @@ def judge(signals: Signals) -> tuple[Floats, float]:
     weights = {name: w.to(signals.rows) for name, w in _weights(signals.source).items()}
     parts = [forward(weights, rows, signals.summary) for rows in signals.rows.split(1 << 14)]
     log_odds = torch.cat([odds for odds, _ in parts]).lerp(signals.log_odds, CHANNEL)
-    # Errors that follow a pattern look exactly like overlap, so not all that seems overlap is.
-    overlap = max(0.0, 1 - 1.2 * float(log_odds.sigmoid().mean()) / max(signals.disagreement, 1e-3))
-    log_odds += overlap * (DOUBT if signals.beliefs.shape[1] > 2 else DOUBT / 4)
+    (least, plain), differ = parts[0][1].tolist(), max(signals.disagreement, 1e-3)
+    # Errors that follow a pattern look like overlap, so not all that seems overlap is.
+    overlap = max(0.0, 1 - 1.4 * float(log_odds.sigmoid().mean()) / differ)
+    log_odds += overlap * (1 - plain) * (DOUBT if signals.beliefs.shape[1] > 2 else DOUBT / 4)
     p_wrong = log_odds.clamp(-20, 14).sigmoid().cpu().numpy()
-    least = 0.94 * float(parts[0][1]) * signals.disagreement
-    return p_wrong, max(least, 0.1 * float(p_wrong.mean()))
+    rate = float(p_wrong.mean())
+    return p_wrong, max(0.94 * least * differ, (1 - plain) * (0.06 + 0.5 * rate) * rate)

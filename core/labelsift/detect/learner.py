@@ -45,16 +45,18 @@ class _Terms:
         self._beliefs, self._probs = tensor(finding.beliefs, device), tensor(finding.probs, device)
         self._centres = tensor(centres, device)
         eye = torch.eye(len(centres))
-        among = (kernel.cpu() + 1e-2 * eye for kernel in self._kernels(self._centres))
+        among = (kernel.cpu() + 1e-2 * eye * (1 + kernel.max().cpu() / 50) for kernel in self._kernels(self._centres))
         self._whiten = [torch.linalg.inv(torch.linalg.cholesky(k)).to(device) for k in among]
 
     def _kernels(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """For the pull of each class, and for the trust in a row's own label."""
         squares = (
             torch.cdist(self._points[self._centres], self._points[rows]).square_().clamp_(max=20)
         )
         near, same = (-squares).exp(), self._labels[self._centres, None] == self._labels[rows]
-        wide = near.sqrt()
-        return 0.2 + 2 * wide + same * (1 + 2 * wide), 0.5 * near + same * (0.3 + near)
+        wide, straight = near.sqrt(), self._points[self._centres] @ self._points[rows].T
+        by_class = 0.2 + 2 * wide + 5 * straight + same * (1 + 0.5 * wide)
+        return by_class, 0.2 * near + same * (0.3 + 0.3 * near)
 
     def of(self, rows: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
         """A function from parameters and each model's reach to these rows' logits."""

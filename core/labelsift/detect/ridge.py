@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Mask, Rows, chunks
-from labelsift.base.device import tensor
+from labelsift.base.device import dots, gram, tensor
 
 MOST_ROWS = 20_000  # a larger set is fitted on a sample of this size
 SMALL_GROUP = 32  # larger groups are left out in a few bundles, like folds
@@ -32,11 +32,16 @@ class Ridge:
         self._others = tensor(np.flatnonzero(~sampled & ~large), device)
         self._teaches = tensor(teaches[sample], device).float()[:, None]
 
-        design = basis(self._sample)
-        taught = design if teaches.all() else design * self._teaches
-        spectrum, turn = torch.linalg.eigh((taught.T @ taught).cpu())
+        # In parts and in place: fresh memory costs as much as the arithmetic.
+        self._U = torch.empty(len(sample), basis(self._sample[:1]).shape[1], device=device)
+        parts, total = chunks(len(sample), 1, 1024), self._U.new_zeros([self._U.shape[1]] * 2)
+        for part in parts:
+            self._U[part] = basis(self._sample[part])
+            total += gram(self._U[part] * self._teaches[part])
+        spectrum, turn = torch.linalg.eigh(total.cpu())
         self._spectrum, self._turn = spectrum.clamp(min=0).to(device), turn.to(device)
-        self._U = design @ self._turn
+        for part in parts:
+            self._U[part] = dots(self._U[part], self._turn.T)
 
         by_group = np.argsort(groups[sample], kind="stable")
         self._small = [  # (groups, size) positions in the sample, for each size
@@ -58,8 +63,8 @@ class Ridge:
 
         def smooth(targets: Tensor) -> Tensor:
             own = targets[self._sample]
-            sums = U.T @ own
-            fitted = U @ (sums / stiffness[:, None])
+            sums = (own.T @ U).T
+            fitted = dots(U, sums.T / stiffness)
             residuals = (own - fitted) * self._teaches
             for rows, effect in zip(self._small, effects, strict=True):
                 fitted[rows] -= torch.einsum("gij,gjk->gik", effect, residuals[rows])
@@ -86,5 +91,5 @@ class Ridge:
         return torch.linalg.inv((stiffness.diag() - own.T @ own).cpu()).to(own)
 
     def _fill(self, predicted: Tensor, rows: Tensor, weights: Tensor) -> None:
-        for part in chunks(len(rows), len(weights)):
-            predicted[rows[part]] = self._basis(rows[part]) @ (self._turn @ weights)
+        for part in chunks(len(rows), 1, 1024):
+            predicted[rows[part]] = dots(self._basis(rows[part]), (self._turn @ weights).T)

@@ -63,9 +63,10 @@ def measure(problem: Problem, whole: Evidence, diagnosis: Diagnosis, run: Run) -
 
     lead, best = logits.topk(2, dim=0)
     best, pair = best[0, known], pair[:, known]
-    margin = (lead[0] - lead[1])[known].cpu().numpy()
-    rank = tensor(rank_within(best.cpu().numpy(), -margin), run.device)
-    place = (rank + 0.5) / best.bincount()[best]
+    margin = (lead[0] - lead[1])[known].cpu().numpy().round(2)
+    above, below = (rank_within(best.cpu().numpy(), sign * margin) for sign in (-1, 1))
+    # Counted from both ends, so that rows which tie share a place.
+    place = 0.5 + tensor(above - below, run.device) / (2 * best.bincount()[best])
     differs = (best != pair[0]).float()
     depth = (depths[0] if depths else overall)[:, known]
     rows = torch.cat(

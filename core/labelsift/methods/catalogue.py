@@ -165,8 +165,7 @@ _TABLE = [
         "mentornet", "MentorNet", CHOOSING,
         "A mentor weights each row by its loss and by how far training has come.",
         "Jiang, Zhou, Leung, Li and Fei-Fei 2018", curricula.MentorNet, can_use=TRUSTED,
-        adapted="the learned mentor is a small MLP, fitted on true and wrong labels of held-back "
-        "trusted rows",
+        adapted="the learned mentor is a small MLP, and a weight below a half counts as 0",
     ),
     MethodInfo(
         "curriculumnet", "CurriculumNet", CHOOSING,
@@ -204,6 +203,7 @@ _TABLE = [
         "sce", "Symmetric cross-entropy", LOSSES,
         "Add the cross-entropy with label and prediction swapped, which is bounded.",
         "Wang, Ma, Chen, Luo, Yi and Bailey 2019", losses.Sce,
+        adapted="alpha grows with the number of classes, as it does between the paper's data sets",
     ),
     MethodInfo(
         "gce", "Generalised cross-entropy", LOSSES,
@@ -214,7 +214,7 @@ _TABLE = [
         "mlnt", "MLNT", META,
         "Seek weights that still agree with a teacher after a trial step on wrong labels.",
         "Li, Wong, Zhao and Kankanhalli 2019", meta.Mlnt,
-        adapted="first order, with three label sets and one round",
+        adapted="first order, with two label sets and one round",
     ),
     MethodInfo(
         "dropout", "Dropout", REGULARISERS,

@@ -84,7 +84,7 @@ class Glc(Corrected):
 @dataclass(eq=False)
 class NoiseAdaptation(Method):
     form: str = choice("whether the matrix depends on the row", "simple", "complex")
-    warm_up: float = share(0.12, "share of the run before the layer is added")
+    warm_up: float = share(0.07, "share of the run before the layer is added")
 
     def network(self) -> nn.Module:
         network, n_classes = super().network(), self.trainer.n_classes

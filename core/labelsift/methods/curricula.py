@@ -37,40 +37,37 @@ class MentorNet(Method):
         self.weights = self._weights = trainer.examples.weights.clone()
         self.guide: nn.Module | None = None
         self.lessons: list[tuple[Tensor, Tensor]] = []
-        self.refits = [self.burn_in, 0.4, 0.75]
+        self.refits = [self.burn_in, 0.25, 0.5] if self.learns else []
+        self.shown = self._labels_to_study() if self.learns else trainer.examples.labels
 
-    def network(self) -> nn.Module:
-        # The mentor's rows stay unseen, or the student's losses on them would be unlike the rest.
-        self.held = (
-            self.trainer.trusted & self.learns & (self.trainer.uniform(len(self._weights)) < 0.5)
-        )
-        return super().network()
+    def _labels_to_study(self) -> Tensor:
+        """Trusted rows keep their given labels for now. If all are right, some are made wrong."""
+        trainer, true = self.trainer, self.trainer.examples.labels
+        given = trainer.tensor(trainer.given)
+        if (given != true).any():
+            return given
+        steps = 1 + (trainer.uniform(len(true)) * (trainer.n_classes - 1)).long()
+        spoilt = trainer.trusted & (trainer.uniform(len(true)) < max(0.1, 1 - self.kept))
+        return (true + steps * spoilt) % trainer.n_classes
 
     def _features(self, losses: Tensor) -> Tensor:
-        done = torch.full_like(losses, self.done)
-        return torch.stack([losses.log1p(), (losses - self.pace).tanh(), done], 1)
+        return torch.stack([losses.log1p(), (losses - self.pace).tanh()], 1)
 
     def before_epoch(self, network: nn.Module, epoch: int) -> None:
-        if self.learns and self.held.any() and self.done >= self.burn_in / 2:
-            self._note(network)
-            if self.refits and self.done >= self.refits[0]:
-                self.refits.pop(0)
-                self._fit_mentor()
-
-    def _note(self, network: nn.Module) -> None:
-        """The losses of trusted rows under their true label, and under one that is wrong."""
-        trainer, rows = self.trainer, self.held.nonzero()[:, 0]
-        seen, given = trainer.examples[rows], trainer.tensor(trainer.given)[rows]
-        steps = 1 + (trainer.uniform(len(rows)) * (trainer.n_classes - 1)).long()
-        wrong = given.where(given != seen.labels, (seen.labels + steps) % trainer.n_classes)
-        scores = logits(network, seen.X)
-        for labels, right in [(seen.labels, 1), (wrong, 0)]:
-            features = self._features(cross_entropy(scores, labels))
-            self.lessons.append((features, torch.full_like(labels, right)))
+        if not self.refits:
+            self.shown = self.trainer.examples.labels
+            return
+        rows = self.trainer.trusted.nonzero()[:, 0]
+        known, shown = self.trainer.examples[rows], self.shown[rows]
+        losses = cross_entropy(logits(network, known.X), shown)
+        self.lessons = [*self.lessons[-2:], (self._features(losses), (shown == known.labels).long())]
+        if self.done >= self.refits[0]:
+            self.refits.pop(0)
+            self._fit_mentor()
 
     def _fit_mentor(self) -> None:
-        X, right = (torch.cat(part)[-4000:] for part in zip(*self.lessons, strict=True))
-        weights = torch.where(right == 1, self.kept, 1.02 - self.kept)
+        X, right = (torch.cat(part) for part in zip(*self.lessons, strict=True))
+        weights = torch.ones_like(X[:, 0])
         run = self.trainer.run.part(0, 0)
         self.guide = new_network(lambda shape, k: mlp(shape, k, (20,)), X.shape[1:], 2, run)
         schedule = Schedule(epochs=60, batch_size=len(X), learning_rate=0.05, weight_decay=0)
@@ -80,15 +77,16 @@ class MentorNet(Method):
         if self.done < self.burn_in:
             return torch.ones_like(losses)
         if self.guide:
-            return logits(self.guide, self._features(losses)).softmax(1)[:, 1]
+            right = logits(self.guide, self._features(losses)).softmax(1)[:, 1]
+            return right * (right > 0.5)
         if self.mentor == "linear" or (self.mentor != "self_paced" and self.done >= 0.9):
             return (1 - (losses - self.pace)).clamp(0, 1)
         return (losses <= self.pace).float()
 
     def loss(self, network: nn.Module, batch: Examples) -> Tensor:
-        losses = cross_entropy(network(batch.X), batch.labels)
+        losses = cross_entropy(network(batch.X), self.shown[batch.rows])
         self.pace = (self.pace + losses.detach().quantile(self.kept)) / 2
-        weights = self.curriculum(losses.detach()) * ~(self.held[batch.rows] & (self.done < 0.8))
+        weights = self.curriculum(losses.detach())
         self._weights[batch.rows] = weights
         self.choose(batch.rows, weights > 0.5)
         return (weights * losses).mean()
@@ -126,5 +124,5 @@ class CurriculumNet(Method):
 
     def batches(self, order: Tensor, size: int) -> Sequence[Tensor]:
         """Each stage admits one more subset; the last is the shortest."""
-        self.chosen = self.subsets <= (self.done >= 0.4) + (self.done >= 0.8)
+        self.chosen = self.subsets <= (self.done >= 0.6) + (self.done >= 0.85)
         return super().batches(order[self.chosen[order]], size)

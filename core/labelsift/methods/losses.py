@@ -40,14 +40,14 @@ class Gce(Method):
 
 @dataclass(eq=False)
 class Sce(Method):
-    alpha: float = setting(0.1, "weight of cross-entropy at ten classes; it grows with more")
+    alpha: float = setting(0.01, "weight of cross-entropy at ten classes; it grows with more")
     beta: float = setting(1.0, "weight of the reverse cross-entropy")
     log_zero: float = setting(-4.0, "what stands for log 0", -100, 0)
 
     def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
         forward = cross_entropy(logits, batch.labels)
         reverse = -self.log_zero * (1 - (-forward).exp())
-        return self.alpha * max(1, logits.shape[1] / 10) * forward + self.beta * reverse
+        return self.alpha * max(1, logits.shape[1] / 10) ** 2.5 * forward + self.beta * reverse
 
 
 @dataclass(eq=False)

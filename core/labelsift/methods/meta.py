@@ -14,7 +14,7 @@ from labelsift.models.loop import Examples, cross_entropy
 
 @dataclass(eq=False)
 class Mlnt(Method):
-    sets: int = setting(3, "synthetic label sets for each batch", 1, 50)
+    sets: int = setting(2, "synthetic label sets for each batch", 1, 50)
     inner_rate: float = setting(0.2, "length of the trial step")
     weight: float = setting(4.0, "of the meta loss")
     memory: float = share(0.25, "share of the run that the teacher's weights average over")

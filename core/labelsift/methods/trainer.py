@@ -42,7 +42,7 @@ class Recipe:
 
     def schedule(self, n_rows: int) -> Schedule:
         size = self.batch_size or int(np.clip(n_rows // 8, 16, 128))
-        epochs = self.epochs or int(np.clip(2400 * size // n_rows, 15, 80))
+        epochs = self.epochs or int(np.clip(2400 * size // n_rows, 15, 60))
         return Schedule(epochs, size, self.learning_rate, self.weight_decay)
 
 

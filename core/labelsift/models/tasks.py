@@ -8,6 +8,11 @@ from labelsift.base.arrays import BLANK, Codes, Floats, Rows
 from labelsift.base.errors import InputError
 from labelsift.data.dataset import Problem
 
+ONE_GROUP = (
+    "The labelled training rows are all in one group or all identical, so none can be predicted "
+    "from the others. Use finer groups, or add rows."
+)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -34,10 +39,7 @@ def deal_folds(problem: Problem, n_folds: int, seed: int) -> Codes:
     groups, labels = problem.features.groups, problem.taught
     sizes = np.bincount(groups, labels >= 0)
     if (sizes > 0).sum() < 2:
-        raise InputError(
-            "The labelled training rows are all in one group or all identical, so none can be "
-            "predicted from the others. Use finer groups, or add rows."
-        )
+        raise InputError(ONE_GROUP)
     label = np.full(len(sizes), BLANK)
     np.maximum.at(label, groups, labels)
     order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, label))

@@ -86,7 +86,7 @@ class Dialect:
         special = any(sign in value for sign in f'{self.separator}"\r\n')
         if self.quoted and (special or old.startswith('"')):
             value = '"' + value.replace('"', '""') + '"'
-        cells[column] = value
+        cells[column] = cells[column].removesuffix(old) * bool(old) + value
         return self.separator.join(cells) + record[len(body) :]
 
 
