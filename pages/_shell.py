@@ -7,7 +7,8 @@ import streamlit as st
 from labelsift import InputError
 from parts import settings, sidebar, text, visitor, workspace
 
-st.set_page_config(page_icon=":material/filter_alt:", layout="wide")
+# A Material icon here would be fetched from Google.
+st.set_page_config(page_icon="🏷️", layout="wide")
 page = st.navigation(
     [
         st.Page("overview.py", title="Overview", icon=":material/insights:", default=True),

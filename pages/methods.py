@@ -31,9 +31,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     with st.popover("Which should I try?"):
         method_picker.guide()
     with st.popover("All methods and settings"):
+        st.toggle("Offer trusted rows to methods that can do without", **control("offer"))
         method_picker.families()
-    about = "Methods that need trusted rows always get them. This also offers them to the others."
-    st.toggle("Offer trusted rows", help=about, **control("offer"))
 
 recipe, reviewed = Recipe(chosen.network, epochs=chosen.epochs or None), audit.answers.verified
 key = audits.key(replace(chosen, model="auto")), recipe, hash(reviewed.tobytes())
@@ -50,7 +49,10 @@ def results() -> None:
         views.chart(comparison.plot_curves(), "training", alt)
     if len(comparison.leaderboard):
         left, right = st.columns([3, 2], gap="medium", vertical_alignment="bottom")
-        left.dataframe(comparison.for_reading, hide_index=True, height="content")
+        wide = {"method": st.column_config.Column(width=240)}
+        left.dataframe(
+            comparison.for_reading, hide_index=True, height="content", column_config=wide
+        )
         with right:
             views.chart(comparison.plot_leaderboard(), "board", "Final accuracy of each method")
     for name, why in comparison.failed.items():

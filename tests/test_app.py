@@ -4,13 +4,14 @@ from streamlit.testing.v1 import AppTest
 import labelsift as ls
 from labelsift.base.folders import app_folder
 from labelsift.detect.detector import Detector
+from labelsift.experiments.arena import Arena
 from labelsift.launch import LAUNCH
 from labelsift.noise.inject import KINDS
 from parts import jobs, workspace
 from parts.settings import Settings
 from support import model_output
 
-PAGES = ["overview", "data", "joint", "noise_rates", "map", "prune", "review"]
+PAGES = ["overview", "data", "joint", "noise_rates", "map", "prune", "review", "methods"]
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +41,9 @@ def finished(app):
 
 def opened(page="overview", **query):
     app = AppTest.from_file(app_folder() / "pages" / "_shell.py", default_timeout=120)
-    app.query_params.update({"seeds": "1", "projection": "pca"} | query)
+    app.query_params.update(
+        {"seeds": "1", "projection": "pca", "repeats": "1", "epochs": "3"} | query
+    )
     return finished(app.run().switch_page(f"{page}.py"))
 
 
@@ -57,6 +60,8 @@ def with_file(name, content, app=None):
 def every_page_works(app):
     for page in PAGES:
         shown = words(finished(app.switch_page(f"{page}.py")))
+        if page == "methods" and "only probabilities" in shown:
+            continue
         assert "ls-lead" in shown, page
         assert 'role="alert"' not in shown, page
 
@@ -143,3 +148,19 @@ def test_a_job_keeps_its_error():
     job.finished.wait()
     assert isinstance(job.error, ls.InputError)
     assert not job.succeeded
+
+
+def test_every_method_runs_from_the_page():
+    app = opened(
+        "methods", data="iris", methods=" ".join([*ls.METHODS, "mentornet:mentor=learned"])
+    )
+    assert len(app.dataframe[0].value) == len(ls.METHODS) + 2
+    assert 'role="alert"' not in words(app)
+
+
+def test_finished_runs_are_kept_when_the_choice_changes(monkeypatch):
+    app, runs, run = opened("methods", data="iris", methods="gce"), [], Arena.run
+    monkeypatch.setattr(Arena, "run", lambda *given: runs.append(given[1].method) or run(*given))
+    app.multiselect[0].select("elr")
+    assert len(finished(app).dataframe[0].value) == 4
+    assert runs == ["elr"]

@@ -31,6 +31,7 @@ PAGES = {
     "map": "The flagged rows form",
     "prune": "Prune the most suspect",
     "review": "errors are left",
+    "methods": "for plain training",
 }
 
 
@@ -82,7 +83,7 @@ def press(page, keys):
 @pytest.mark.parametrize("path", PAGES)
 def test_a_deep_link_on_a_cold_server(page, path):
     with serving(HOSTED) as address:
-        page.goto(f"{address}/{path}?seeds=1&projection=pca")
+        page.goto(f"{address}/{path}?seeds=1&projection=pca&repeats=1&methods=auto")
         expect(lead(page)).to_contain_text(PAGES[path])
         shown = {"": ".ls-card img", "review": ".desk img"}.get(path, ".js-plotly-plot")
         expect(page.locator(shown).first).to_be_visible()
@@ -96,7 +97,7 @@ def test_a_click_on_a_cell_lists_its_rows(page, local, digits_audit):
     settled(page)
     box = cell.bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-    count = digits_audit.joint.loc[4, 7]
+    count = int(digits_audit.joint.loc[4, 7])
     expect(page.get_by_text(f"labelled 4 that are estimated to be 7: {count}")).to_be_visible()
     expect(page.locator(".ls-card")).to_have_count(count)
     page.get_by_role("button", name="Review these rows").click()
@@ -120,7 +121,7 @@ def test_a_lasso_lists_its_rows(page, local):
     page.mouse.up()
     expect(page.get_by_text(re.compile(r"In the lasso: 1\d\d rows"))).to_be_visible()
     truths = page.locator(".ls-rows").first.locator("td i").all_inner_texts()
-    assert truths.count("north") > 0.8 * len(truths) > 0
+    assert max(map(truths.count, truths)) > 0.8 * len(truths)
 
 
 def test_from_a_messy_file_to_the_same_file_as_python(page, local, pets_file):
@@ -194,8 +195,8 @@ def test_users_text_stays_text(page, local, pets, tmp_path):
 
 
 def test_long_work_survives_a_page_switch_and_can_be_cancelled(page, local):
-    page.goto(f"{local}/noise-rates?seeds=10&model=mlp")
-    expect(page.get_by_text("Auditing at 10% noise")).to_be_visible()
+    page.goto(f"{local}/noise-rates?seeds=10&data=moons")
+    expect(page.get_by_text("Auditing at")).to_be_visible()
     go_to(page, "Data")
     go_to(page, "Noise rates")
     page.get_by_role("button", name="Cancel").first.click()

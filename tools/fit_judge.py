@@ -64,7 +64,9 @@ def fit(cases: list[Case], seed: int = 0) -> dict[str, Tensor]:
         )
         short = (rate[batch] - about[:, 0] * disagreement[batch]) / (disagreement[batch] + 0.03)
         loss = 3 * loss + 2 * torch.maximum(LEAST * short, (LEAST - 1) * short).sum()
-        loss += 0.3 * nn.functional.binary_cross_entropy(about[:, 1], plain[batch], 1 + CAUTION * plain[batch], reduction="sum")
+        loss += 0.3 * nn.functional.binary_cross_entropy(
+            about[:, 1], plain[batch], 1 + CAUTION * plain[batch], reduction="sum"
+        )
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

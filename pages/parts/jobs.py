@@ -71,7 +71,7 @@ def forget(*but: str) -> None:
 def ready(
     kind: str,
     job: Job[Any],
-    meanwhile: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[], None] | None = None,
     again: str = "Start again",
 ) -> bool:
     """Whether the result is there. If not, show the progress, and `meanwhile` below it."""
@@ -83,17 +83,20 @@ def ready(
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write("Cancelled before it finished.")
             st.button(again, key=f"again_{kind}", on_click=_jobs(kind).clear)
-        meanwhile()
+        if meanwhile:
+            meanwhile()
         return False
 
-    @st.fragment(run_every=0.6, key=f"watch_{kind}")
+    # Drawing charts holds Python's lock, so doing it often would slow the work itself.
+    @st.fragment(run_every=1.5 if meanwhile else 0.6, key=f"watch_{kind}")
     def watch() -> None:
         if job.finished.is_set() or job.cancelled.is_set():
             st.rerun()
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(job.fraction, job.stage)
             st.button("Cancel", key=f"cancel_{kind}", on_click=job.cancelled.set)
-        meanwhile()
+        if meanwhile:
+            meanwhile()
 
     watch()
     return False

@@ -104,7 +104,7 @@ def guide() -> None:
             annotators = st.checkbox("Several annotators labelled each row")
     advice = recommend(goal, noise, trusted, annotators)
     lines = (
-        f"{each.family} ({', '.join(METHODS[name].title for name in each.methods)}). {each.why}"
+        f"{each.family}: {' or '.join(METHODS[name].title for name in each.methods)}. {each.why}"
         for each in advice
     )
     text.box("", lines)

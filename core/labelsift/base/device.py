@@ -32,7 +32,9 @@ def tensor(array: Array, device: torch.device) -> torch.Tensor:
     return torch.from_numpy(array.copy()).to(device)
 
 
-def dots(first: torch.Tensor, second: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+def dots(
+    first: torch.Tensor, second: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
     """first @ second.T + bias: the dot product of each row of one with each row of the other.
 
     On a CPU, a convolution of size one goes to oneDNN, which uses the widest instructions on any

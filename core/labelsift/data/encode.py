@@ -45,7 +45,9 @@ def share_a_unit(spreads: Floats) -> bool:
 
 
 def _spread(X: Floats) -> Floats:
-    return np.concatenate([X[:, part].std(0, np.float64) for part in chunks(X.shape[1], len(X), 1 << 17)])
+    return np.concatenate(
+        [X[:, part].std(0, np.float64) for part in chunks(X.shape[1], len(X), 1 << 17)]
+    )
 
 
 def _fill_gaps(column: Floats) -> Floats:

@@ -45,7 +45,10 @@ class _Terms:
         self._beliefs, self._probs = tensor(finding.beliefs, device), tensor(finding.probs, device)
         self._centres = tensor(centres, device)
         eye = torch.eye(len(centres))
-        among = (kernel.cpu() + 1e-2 * eye * (1 + kernel.max().cpu() / 50) for kernel in self._kernels(self._centres))
+        among = (
+            kernel.cpu() + 1e-2 * eye * (1 + kernel.max().cpu() / 50)
+            for kernel in self._kernels(self._centres)
+        )
         self._whiten = [torch.linalg.inv(torch.linalg.cholesky(k)).to(device) for k in among]
 
     def _kernels(self, rows: Tensor) -> tuple[Tensor, Tensor]:

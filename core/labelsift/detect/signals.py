@@ -90,7 +90,15 @@ def measure(problem: Problem, whole: Evidence, diagnosis: Diagnosis, run: Run) -
     everywhere = np.zeros((len(codes), problem.n_classes), np.float32)
     everywhere[:, classes] = beliefs.T.cpu().numpy()
     source = "features" if depths else "probabilities"
-    return Signals(source, codes >= 0, rows, torch.cat(summary), wrong[0, known].logit(1e-5), everywhere, float(differs.mean()))
+    return Signals(
+        source,
+        codes >= 0,
+        rows,
+        torch.cat(summary),
+        wrong[0, known].logit(1e-5),
+        everywhere,
+        float(differs.mean()),
+    )
 
 
 def _by_band(curves: Tensor, place: Tensor) -> Tensor:

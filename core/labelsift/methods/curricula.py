@@ -60,7 +60,10 @@ class MentorNet(Method):
         rows = self.trainer.trusted.nonzero()[:, 0]
         known, shown = self.trainer.examples[rows], self.shown[rows]
         losses = cross_entropy(logits(network, known.X), shown)
-        self.lessons = [*self.lessons[-2:], (self._features(losses), (shown == known.labels).long())]
+        self.lessons = [
+            *self.lessons[-2:],
+            (self._features(losses), (shown == known.labels).long()),
+        ]
         if self.done >= self.refits[0]:
             self.refits.pop(0)
             self._fit_mentor()

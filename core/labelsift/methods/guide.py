@@ -31,7 +31,7 @@ def recommend(goal: str, noise: str, trusted: bool, annotators: bool) -> list[Ad
         Advice(
             families.WEIGHTING,
             "Trusted rows teach a second model which labels to believe.",
-            ("cleannet", "mentornet"),
+            ("cleannet",),
         ): trusted,
         Advice(
             families.CHANNEL,
@@ -57,7 +57,7 @@ def recommend(goal: str, noise: str, trusted: bool, annotators: bool) -> list[Ad
         Advice(
             families.LOSSES,
             "Random flips cancel out under a bounded loss, at no extra cost.",
-            ("gce", "elr"),
+            ("gce", "symmetric_loss"),
         ): noise != "structured" and goal == "model",
         Advice(
             families.CHOOSING,

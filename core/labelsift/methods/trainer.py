@@ -36,8 +36,8 @@ class Recipe:
     hidden: tuple[int, ...] = (256, 128)
     epochs: int | None = None
     batch_size: int | None = None
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.1
     noise_rate: float | None = None
 
     def schedule(self, n_rows: int) -> Schedule:
@@ -117,7 +117,9 @@ class Trainer:
         return min(0.9, max(0.0, 1 - float(self.joint.trace()) / len(self.given)))
 
     def copy_of_module(self) -> nn.Module:
-        return copy.deepcopy(self.recipe.model).float().to(self.run.device)
+        module = copy.deepcopy(self.recipe.model).float().to(self.run.device)
+        module.zero_grad()
+        return module
 
     def new_network(self) -> nn.Module:
         """Each has other weights. Of the user's module, later copies get a new last layer."""

@@ -1,12 +1,13 @@
 """The one training loop. A way of training is an `Objective` plugged into it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from labelsift.base.arrays import chunks
 from labelsift.base.device import generator
@@ -94,6 +95,44 @@ class EarlyStopping(Objective):
         return epoch - self.best_epoch < self.patience
 
 
+class _AdamW:
+    """torch's functional form. Its class takes a second to import, and slows a small step."""
+
+    def __init__(self, parameters: Iterable[Tensor], decay: float) -> None:
+        self._decay = decay
+        self._state = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in parameters
+        ]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Uses up the gradients."""
+        moved = [(p, p.grad, *state) for p, *state in self._state if p.grad is not None]
+        if moved:
+            values, slopes, means, squares, steps = map(list, zip(*moved, strict=True))
+            fixed: dict[str, Any] = {
+                "beta1": 0.9,
+                "beta2": 0.999,
+                "eps": 1e-8,
+                "amsgrad": False,
+                "maximize": False,
+            }
+            adamw(
+                values,
+                slopes,
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                lr=rate,
+                weight_decay=self._decay,
+                **fixed,
+            )
+            for parameter in values:
+                parameter.grad = None
+
+
 def train(
     network: nn.Module,
     examples: Examples,
@@ -102,12 +141,10 @@ def train(
     run: Run,
     on_epoch: Callable[[float, float], None] = lambda done, loss: None,
 ) -> None:
-    learnt = [values for values in network.parameters() if values.requires_grad]
-    groups: list[dict[str, Any]] = [
-        {"params": learnt},
-        {"params": objective.parameters(), "weight_decay": 0},
+    optimisers = [
+        _AdamW(network.parameters(), schedule.weight_decay),
+        _AdamW(objective.parameters(), 0),
     ]
-    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
     random = generator(run.seed)
     for epoch in range(schedule.epochs):
         objective.done = epoch / schedule.epochs
@@ -118,12 +155,10 @@ def train(
         for at, chosen in enumerate(batches):
             objective.done = (epoch + (at + 0.5) / len(batches)) / schedule.epochs
             run.progress("Training a network", objective.done)
-            for group in optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * objective.rate()
             if (loss := objective.loss(network, examples[chosen])) is not None:
-                optimiser.zero_grad()
                 loss.backward()
-                optimiser.step()
+                for optimiser in optimisers:
+                    optimiser.step(schedule.learning_rate * objective.rate())
                 losses.append(loss.detach())
         go_on = objective.after_epoch(network, epoch)
         on_epoch((epoch + 1) / schedule.epochs, float(sum(losses) / len(losses)) if losses else 0)
