@@ -17,7 +17,7 @@ LOCAL = [sys.executable, "-c", "from labelsift.cli import main; main()", "--no-b
 HOSTED = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.headless=true"]
 HOSTED += ["--server.address=127.0.0.1", "--server.port"]
 PROGRAM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-PATIENCE = int(os.environ.get("PATIENCE", 90_000))
+PATIENCE = 90_000
 
 expect.set_options(PATIENCE)
 

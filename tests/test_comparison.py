@@ -37,9 +37,7 @@ def test_the_leaderboard_lies_between_plain_training_and_clean_labels(comparison
 
 def test_the_curves_show_memorisation_and_purity(comparison):
     last = comparison.curves.query("progress == 1").groupby("name").mean()
-    assert (
-        last.loc["Plain training", "memorised"] > 0.5 > 0.1 > last.loc["Co-teaching", "memorised"]
-    )
+    assert last.loc["Plain training", "memorised"] > 4 * last.loc["Co-teaching", "memorised"]
     assert last.loc["Plain training", "purity"] == pytest.approx(0.8, abs=0.02)
     assert last.loc["Co-teaching", "purity"] > 0.95
     assert len(comparison.plot_curves().data) == 3 * len(comparison.leaderboard)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import labelsift as ls
-from labelsift.detect import ridge
+from labelsift.detect import ridge, trees
 from support import clouds, model_output
 
 
@@ -33,9 +33,10 @@ def test_p_wrong_means_what_it_says():
     X, truth = clouds(6000, 4, apart=3.5)
     noise = ls.inject_noise(truth, 0.25, kind="pair")
     p_wrong = ls.audit(X, noise.labels).table["p_wrong"].to_numpy()
-    for low, high in [(0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)]:
-        rows = (p_wrong >= low) & (p_wrong <= high)
-        assert p_wrong[rows].mean() == pytest.approx(noise.flipped[rows].mean(), abs=0.1)
+    rows = pd.DataFrame({"tenth": (10 * p_wrong).astype(int), "gap": p_wrong - noise.flipped})
+    doubted = rows[rows["tenth"] > 0]
+    assert doubted.groupby("tenth")["gap"].sum().abs().sum() / len(doubted) < 0.05
+    assert noise.flipped[p_wrong < 0.1].mean() < 0.02
 
 
 def test_noise_that_depends_on_the_row_is_found(digits):
@@ -43,18 +44,13 @@ def test_noise_that_depends_on_the_row_is_found(digits):
     assert min(score.precision, score.recall) > 0.9
 
 
-def test_trees_join_where_they_are_the_better_model():
+def test_trees_join_where_they_are_the_better_model(monkeypatch):
     X = np.random.default_rng(0).normal(size=(3000, 40))
     truth = (X[:, 0] > 0) + 2 * ((X[:, 1] > 0.5) & (X[:, 2] < 0.7))
-    stages = set()
-    audit = ls.audit(
-        X,
-        ls.inject_noise(truth, 0.1).labels,
-        true_labels=truth,
-        progress=lambda s, _: stages.add(s),
-    )
-    assert "Growing trees" in stages
-    assert audit.score.mistakes < 30
+    data = ls.load(X, ls.inject_noise(truth, 0.1).labels, true_labels=truth)
+    mistakes = ls.audit(data).score.mistakes
+    monkeypatch.setattr(trees, "WORTHWHILE", np.inf)
+    assert mistakes < 0.4 * ls.audit(data).score.mistakes
 
 
 def test_features_and_probabilities_work_together():

@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 
 import nbformat
@@ -39,3 +40,8 @@ def test_the_notebook_draws_its_charts(path, tmp_path):
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
     assert sum("application/vnd.plotly.v1+json" in data for data in shown) >= 4
     assert any("labels look wrong" in data.get("text/html", "") for data in shown)
+
+
+def test_the_page_of_methods_is_current():
+    tool = runpy.run_path(ROOT / "tools" / "methods_page.py")
+    assert tool["PAGE"].read_text("utf-8") == tool["page"]()

@@ -18,7 +18,8 @@ from labelsift.detect.signals import Signals
 
 Weights = Mapping[str, Tensor]
 REACH = 5  # standard deviations; a signal further from anything simulated is cut off there
-CHANNEL = 0.28  # the channel's own say, which keeps the order of rows that the network finds alike
+CHANNEL = 0.285  # the channel's own say, which keeps the order of rows that the network finds alike
+FEW = 150  # rows, on which a channel can explain away any single error
 DOUBT = 2.9  # log odds, added in so far as the disagreement is put down to overlap
 
 
@@ -55,7 +56,8 @@ def judge(signals: Signals) -> tuple[Floats, float]:
     """The chance that each judged row is wrong, and the least noise rate that is plausible."""
     weights = {name: w.to(signals.rows) for name, w in _weights(signals.source).items()}
     parts = [forward(weights, rows, signals.summary) for rows in signals.rows.split(1 << 14)]
-    log_odds = torch.cat([odds for odds, _ in parts]).lerp(signals.log_odds, CHANNEL)
+    say = CHANNEL * max(0.0, 1 - FEW / len(signals.rows))
+    log_odds = torch.cat([odds for odds, _ in parts]).lerp(signals.log_odds, say)
     (least, plain), differ = parts[0][1].tolist(), max(signals.disagreement, 1e-3)
     # Errors that follow a pattern look like overlap, so not all that seems overlap is.
     overlap = max(0.0, 1 - 1.4 * float(log_odds.sigmoid().mean()) / differ)

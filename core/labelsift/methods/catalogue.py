@@ -120,7 +120,7 @@ _TABLE = [
         "noise_adaptation", "Noise adaptation layer", CHANNEL,
         "Learn the transition matrix as one more layer, which prediction leaves out.",
         "Goldberger and Ben-Reuven 2017", channel.NoiseAdaptation,
-        adapted="the layer starts from smoothed counts after a short warm-up",
+        adapted="the layer starts from smoothed counts after a short warm-up, and learns slowly",
     ),
     MethodInfo(
         "bootstrap_soft", "Soft bootstrapping", CLEANSING,

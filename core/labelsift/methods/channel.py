@@ -85,6 +85,7 @@ class Glc(Corrected):
 class NoiseAdaptation(Method):
     form: str = choice("whether the matrix depends on the row", "simple", "complex")
     warm_up: float = share(0.07, "share of the run before the layer is added")
+    pace: float = share(0.1, "of the layer's learning; at 1 it drifts to the identity")
 
     def network(self) -> nn.Module:
         network, n_classes = super().network(), self.trainer.n_classes
@@ -103,10 +104,11 @@ class NoiseAdaptation(Method):
             guesses = logits(network, examples.X).argmax(1)
             counts = one_hot(guesses).T @ one_hot(examples.labels)
             self.transition = by_rows(counts + 1 / len(counts) + torch.eye(len(counts)).to(counts))
-            self.bias.data.copy_(self.transition.log())
+            self.first = self.transition.log()
 
     def after_epoch(self, network: nn.Module, epoch: int) -> bool:
-        self.transition = None if self.transition is None else self.bias.detach().softmax(1)
+        if self.transition is not None:
+            self.transition = (self.first + self.pace * self.bias.detach()).softmax(1)
         return True
 
     def loss(self, network: nn.Module, batch: Examples) -> Tensor | None:
@@ -118,6 +120,6 @@ class NoiseAdaptation(Method):
             # Scaled down, or the layer would learn each row's label before the network its class.
             moves = hidden.flatten(1) @ self.slopes / len(self.slopes)
             layer = layer + moves.view(-1, *self.bias.shape)
-        channel = layer.log_softmax(2).expand(len(batch), -1, -1)
+        channel = (self.first + self.pace * layer).log_softmax(2).expand(len(batch), -1, -1)
         own = channel[torch.arange(len(batch)), :, batch.labels]
         return forward_losses(scores, own).mean()
