@@ -63,7 +63,7 @@ def tables(folder: Path) -> None:
 
 def growth(folder: Path) -> None:
     rng = np.random.default_rng(0)
-    for n_rows in (20_000, 60_000, 200_000):
+    for n_rows in (20_000, 200_000):
         labels = rng.integers(8, size=n_rows)
         frame = pd.DataFrame(
             rng.normal(size=(8, 45))[labels] / 2 + rng.normal(size=(n_rows, 45))

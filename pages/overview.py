@@ -61,3 +61,6 @@ if audit.data.notes:
 if len(audit.suspects):
     text.heading("The flagged rows, worst first")
     views.rows(audit, audit.suspects, "worst", "the flagged rows")
+elif verdict.trust != "none":
+    text.heading("The most doubtful rows, none of them flagged")
+    views.rows(audit, audit.queue(views.PER_PAGE, "suspect"), "worst", "the most doubtful rows")

@@ -90,7 +90,7 @@ def test_ridge_equals_refitting_without_the_group(size):
         rng.random(200) < 0.8,
     )
     targets = rng.normal(size=(200, 3)) * teaches[:, None]
-    basis = torch.tensor(design).float().__getitem__
+    basis = ridge.Basis(torch.tensor(design / 2).float().__getitem__, 2 * torch.eye(12))
     found = ridge.Ridge(basis, groups, teaches, torch.device("cpu")).smoother(2.0)(
         torch.tensor(targets).float()
     )

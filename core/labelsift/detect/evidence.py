@@ -18,7 +18,7 @@ from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.data.features import Features
 from labelsift.data.neighbours import neighbours, principal
-from labelsift.detect.ridge import Ridge
+from labelsift.detect.ridge import Basis, Ridge
 
 LANDMARKS = 1000
 
@@ -66,7 +66,7 @@ def smoothers(features: Features, teaches: Mask, run: Run) -> Smoothers:
     return features.memo.get(("smoothers", run.device, np.packbits(teaches).tobytes()), build)
 
 
-def _kernel_basis(features: Features, device: torch.device) -> Callable[[Tensor], Tensor]:
+def _kernel_basis(features: Features, device: torch.device) -> Basis:
     """Nyström features of a Gaussian kernel, beside the features and a constant."""
     X = tensor(features.X, device)
     mean = X.mean(0)
@@ -82,14 +82,12 @@ def _kernel_basis(features: Features, device: torch.device) -> Callable[[Tensor]
     among = kernel(landmarks).cpu() + 2e-3 * torch.eye(len(landmarks))
     factor = torch.linalg.cholesky(among)
     whiten = torch.linalg.solve_triangular(factor, torch.eye(len(among)), upper=False)
-    whiten = whiten.contiguous().to(device)
 
-    def basis(rows: Tensor) -> Tensor:
+    def raw(rows: Tensor) -> Tensor:
         points = (X[rows] - mean) / scale
-        curved = dots(kernel(points), whiten)
-        return torch.cat([curved, points / 2, torch.ones_like(points[:, :1])], 1)
+        return torch.cat([kernel(points), points / 2, torch.ones_like(points[:, :1])], 1)
 
-    return basis
+    return Basis(raw, torch.block_diag(whiten.T, torch.eye(X.shape[1] + 1)).to(device))
 
 
 def _local_smoothers(features: Features, teaches: Mask, run: Run) -> list[Smoother]:

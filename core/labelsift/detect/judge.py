@@ -64,4 +64,4 @@ def judge(signals: Signals) -> tuple[Floats, float]:
     log_odds += overlap * (1 - plain) * (DOUBT if signals.beliefs.shape[1] > 2 else DOUBT / 4)
     p_wrong = log_odds.clamp(-20, 14).sigmoid().cpu().numpy()
     rate = float(p_wrong.mean())
-    return p_wrong, max(0.94 * least * differ, (1 - plain) * (0.06 + 0.5 * rate) * rate)
+    return p_wrong, max(0.885 * least * differ, (1 - plain) * (0.1 + 0.5 * rate) * rate)

@@ -4,6 +4,7 @@ The factorisation does not depend on the labels, so new labels cost two matrix p
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,7 +17,13 @@ MOST_ROWS = 20_000  # a larger set is fitted on a sample of this size
 SMALL_GROUP = 32  # larger groups are left out in a few bundles, like folds
 BUNDLES = 5
 
-Basis = Callable[[Tensor], Tensor]  # row numbers -> their features, (rows, m)
+
+@dataclass(frozen=True)
+class Basis:
+    """Features of m columns: `raw(rows) @ mix`. Predictions fold `mix` into their weights."""
+
+    raw: Callable[[Tensor], Tensor]
+    mix: Tensor
 
 
 class Ridge:
@@ -33,15 +40,17 @@ class Ridge:
         self._teaches = tensor(teaches[sample], device).float()[:, None]
 
         # In parts and in place: fresh memory costs as much as the arithmetic.
-        self._U = torch.empty(len(sample), basis(self._sample[:1]).shape[1], device=device)
+        self._U = torch.empty(len(sample), basis.mix.shape[1], device=device)
         parts, total = chunks(len(sample), 1, 1024), self._U.new_zeros([self._U.shape[1]] * 2)
+        mix = basis.mix.T.contiguous()
         for part in parts:
-            self._U[part] = basis(self._sample[part])
+            self._U[part] = dots(basis.raw(self._sample[part]), mix)
             total += gram(self._U[part] * self._teaches[part])
         spectrum, turn = torch.linalg.eigh(total.cpu())
         self._spectrum, self._turn = spectrum.clamp(min=0).to(device), turn.to(device)
+        turned = self._turn.T.contiguous()
         for part in parts:
-            self._U[part] = dots(self._U[part], self._turn.T)
+            self._U[part] = dots(self._U[part], turned)
 
         by_group = np.argsort(groups[sample], kind="stable")
         self._small = [  # (groups, size) positions in the sample, for each size
@@ -70,7 +79,8 @@ class Ridge:
                 fitted[rows] -= torch.einsum("gij,gjk->gik", effect, residuals[rows])
             predicted = torch.empty_like(targets)
             predicted[self._sample] = fitted
-            self._fill(predicted, self._others, sums / stiffness[:, None])
+            if len(self._others):
+                self._fill(predicted, self._others, sums / stiffness[:, None])
             for (rows, inside), system in zip(self._bundles, systems, strict=True):
                 self._fill(predicted, rows, system @ (sums - U[inside].T @ own[inside]))
             return predicted
@@ -91,5 +101,6 @@ class Ridge:
         return torch.linalg.inv((stiffness.diag() - own.T @ own).cpu()).to(own)
 
     def _fill(self, predicted: Tensor, rows: Tensor, weights: Tensor) -> None:
+        folded = (weights.T @ self._turn.T) @ self._basis.mix.T
         for part in chunks(len(rows), 1, 1024):
-            predicted[rows[part]] = dots(self._basis(rows[part]), (self._turn @ weights).T)
+            predicted[rows[part]] = dots(self._basis.raw(rows[part]), folded)

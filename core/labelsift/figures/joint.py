@@ -83,6 +83,8 @@ def plot_joint(
         "showgrid": False,
         "fixedrange": len(shown) <= 30,
     }
+    crowded = across * len(shown) * max(len(str(name)) for name in names) > 100
+    figure.update_xaxes(tickangle=-45 if crowded else None)
     figure.update_xaxes(title="true class", range=[-0.5, len(shown) - 0.5], **ticks)
     figure.update_yaxes(range=[len(shown) - 0.5, -0.5], **ticks)
     figure.update_yaxes(title="given label", col=1)
