@@ -83,6 +83,7 @@ def upload(page, path):
 def choose(page, label, option):
     settled(page)
     page.get_by_role("combobox", name=label).click()
+    page.keyboard.type(option)  # a long list draws only the options in view
     page.get_by_role("option", name=option, exact=True).click()
 
 

@@ -1,4 +1,4 @@
-"""Make the judge's weights: python tools/fit_judge.py (about twenty minutes on two cores).
+"""Make the judge's weights: python tools/fit_judge.py (about half an hour on two cores).
 
 It needs Fashion-MNIST, as the benchmarks do. None of the reference data is used.
 """

@@ -8,9 +8,9 @@ import labelsift as ls
 PAGE = Path(__file__).parents[1] / "docs" / "methods.md"
 HEAD = """# Methods
 
-This page is made from `ls.METHODS`. [Training](training.md) shows how to use them, and how they fare.
-A method that *wraps* also takes any scikit-learn classifier as its model. `labelsift compare --list`
-explains each setting.
+This page is made from `ls.METHODS`. [Training](training.md) shows how to use them, and how they
+fare. A method that *wraps* also takes any scikit-learn classifier as its model.
+`labelsift compare --list` explains each setting.
 """
 
 
