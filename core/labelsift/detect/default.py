@@ -41,7 +41,7 @@ def detect(data: Dataset, run: Run) -> Finding:
         p_wrong[signals.judged], low = judge(signals)
         beliefs = with_doubt(problem.labels, signals.beliefs, p_wrong, signals.judged)
         differ = signals.disagreement
-        high = 1.022 * differ + 0.001 + (differ * (1 - differ) / signals.judged.sum()) ** 0.5
+        high = 1.017 * differ + 0.001 + (differ * (1 - differ) / signals.judged.sum()) ** 0.5
     if diagnosis.memorised and not problem.has_features:
         high = 1 - 1 / problem.n_classes
     return _finding(data, found.probs, beliefs, diagnosis, low, high)

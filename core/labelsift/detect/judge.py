@@ -60,7 +60,7 @@ def judge(signals: Signals) -> tuple[Floats, float]:
     log_odds = torch.cat([odds for odds, _ in parts]).lerp(signals.log_odds, say)
     (least, plain), differ = parts[0][1].tolist(), max(signals.disagreement, 1e-3)
     # Errors that follow a pattern look like overlap, so not all that seems overlap is.
-    overlap = max(0.0, 1 - 1.4 * float(log_odds.sigmoid().mean()) / differ)
+    overlap = max(0.0, 1 - 1.38 * float(log_odds.sigmoid().mean()) / differ)
     log_odds += overlap * (1 - plain) * (DOUBT if signals.beliefs.shape[1] > 2 else DOUBT / 4)
     p_wrong = log_odds.clamp(-20, 14).sigmoid().cpu().numpy()
     rate = float(p_wrong.mean())

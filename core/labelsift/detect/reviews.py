@@ -107,7 +107,7 @@ def queue(
     ]
     picks = [rows[np.sort(doubtful)][:count], random[~answers.given[random]][:count]]
     turns = np.argsort(
-        np.concatenate([np.arange(len(picks[0])) * 1.1, np.arange(len(picks[1]))]), kind="stable"
+        np.concatenate([np.arange(len(picks[0])) * 1.5, np.arange(len(picks[1]))]), kind="stable"
     )
     return np.array(list(dict.fromkeys(np.concatenate(picks)[turns].tolist()))[:count], np.int64)
 
