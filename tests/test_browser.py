@@ -120,6 +120,8 @@ def test_a_lasso_lists_its_rows(page, local):
         page.mouse.move(*corner, steps=6)
     page.mouse.up()
     expect(page.get_by_text(re.compile(r"In the lasso: 1\d\d rows"))).to_be_visible()
+    expect(page.locator(".ls-rows")).to_have_count(2)  # the lasso's list, and the cluster's
+    settled(page)
     truths = page.locator(".ls-rows").first.locator("td i").all_inner_texts()
     assert max(map(truths.count, truths)) > 0.8 * len(truths)
 

@@ -117,7 +117,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         with shown(self.progress) as report:
             seed = int(check_random_state(self.random_state).randint(2**20))
             run = Run.of(seed, self.device, report)
-            self._scaling = Scaling.of(numbers[rows], self.model, scaled=self._keys is not None)
+            only_text = self._columns is not None and set(self._columns.levels) == {()}
+            scaled = only_text or self._keys is not None
+            self._scaling = Scaling.of(numbers[rows], self.model, scaled)
             inputs = Inputs(raw, self._scaling(numbers, run.device))
             inputs = inputs if len(rows) == len(given) else inputs[rows]
             trainer = Trainer(inputs, given[rows], known[rows], len(classes), recipe, run, dataset)
