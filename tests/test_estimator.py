@@ -25,8 +25,15 @@ WRAPPERS = [name for name, info in ls.METHODS.items() if info.wraps]
 
 
 def fitted(name, X, labels, truth, **options):
-    trusted = dict(enumerate(truth[: len(truth) // 8])) if ls.METHODS[name].needs else None
-    return ls.RobustClassifier(name, **options).fit(X, labels, trusted=trusted)
+    offers = {
+        "trusted": lambda: dict(enumerate(truth[: len(truth) // 8])),
+        "annotations": lambda: np.column_stack(
+            [labels, ls.inject_noise(truth, 0.3, seed=5).labels]
+        ),
+        "sensitive": lambda: np.arange(len(truth)) // 7 % 2,
+    }
+    given = {need: offers[need]() for need in ls.METHODS[name].needs}
+    return ls.RobustClassifier(name, **options).fit(X, labels, **given)
 
 
 @parametrize_with_checks([ls.RobustClassifier(epochs=12)])

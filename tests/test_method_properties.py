@@ -10,9 +10,12 @@ from torch.testing import assert_close
 
 import labelsift as ls
 from labelsift.base.run import Run
+from labelsift.data.votes import Votes
+from labelsift.methods.neighbouring import gap_between
 from labelsift.methods.plain import CrossEntropy
 from labelsift.methods.predictors import Inputs
 from labelsift.methods.trainer import Recipe, Trainer
+from labelsift.models.dynamics import Swings, margins
 from support import clouds
 
 LABELS = torch.arange(12) % 3
@@ -34,7 +37,7 @@ class Subject:
     def __init__(self, name, swapped):
         self.name, self.swapped = name, swapped
 
-    def probe(self, done=0.9, labels=LABELS, **settings):
+    def probe(self, done=0.9, labels=LABELS, given=None, **settings):
         """On twelve rows, with networks whose weights are those rows' logits."""
         table = nn.Linear(12, 3, bias=False)
         table.weight.data = LOGITS.T.clone()
@@ -42,6 +45,7 @@ class Subject:
         trainer = Trainer(
             inputs, labels.numpy(), np.full(12, -1), 3, recipe, Run.of(0, "cpu"), None
         )
+        vars(trainer).update(given or {})
         trainer.joint, trainer.beliefs = MOVES, ONE_HOT.roll(1, 1)
         method = (
             CrossEntropy(trainer)
@@ -55,10 +59,10 @@ class Subject:
     def slopes(self, done=0.9, labels=LABELS, **settings):
         return slopes_of(self.probe(done, labels, **settings))
 
-    def fit(self, labels=NOISE.labels, X=X, trusted=None, **settings):
+    def fit(self, labels=NOISE.labels, X=X, trusted=None, given=None, **settings):
         name, settings = ("cross_entropy", {}) if self.swapped else (self.name, settings)
         return ls.RobustClassifier(name, settings=settings, epochs=40).fit(
-            X, labels, trusted=trusted
+            X, labels, trusted=trusted, **(given or {})
         )
 
 
@@ -110,7 +114,9 @@ def cl_co_teaching(subject):
 
 
 def o2u(subject):
-    rates = [subject.probe(done).rate() for done in np.linspace(0.21, 0.99, 40)]
+    swings, rates = Swings(subject.probe().trainer.examples), []
+    for swings.done in np.linspace(0.21, 0.99, 40):
+        rates.append(swings.rate())
     assert (np.diff(rates) > 1).sum() == 3
     assert_singles_out_flips(subject.fit().chosen_)
 
@@ -319,6 +325,236 @@ def boosting(subject):
     weights = subject.fit(X=X[:, :4], members=2).weights_
     assert weights is not None
     assert weights[NOISE.flipped].mean() > 2 * weights[~NOISE.flipped].mean()
+
+
+def incv(subject):
+    few, more = (subject.fit(rounds=rounds) for rounds in (1, 3))
+    assert_singles_out_flips(few.chosen_)
+    assert more.chosen_.sum() > few.chosen_.sum()
+    assert len(more.predictor_.module) == 2
+
+
+def webly_two_stage(subject):
+    method = subject.probe(done=0.1)
+    assert (
+        sum(map(len, method.batches(torch.arange(12), 4)))
+        == getattr(method, "easy", 0 * LABELS).sum()
+    )
+    method.done = 0.5
+    method.before_epoch(method.probed, 0)
+    relation = ONE_HOT.T @ PROBS / 4
+    assert_close(slopes_of(method), (PROBS - relation[LABELS]) / 12)
+    method.probed.weight.data += LOGITS.T
+    method.before_epoch(method.probed, 1)
+    assert_close(method.relation, relation)
+
+
+def iterative_cross(subject):
+    fitted = subject.fit(X=X[:, 2:], rounds=1)  # two of the classes look alike here
+    assert fitted.chosen_ is not None
+    drawn = fitted.corrected_labels_[~fitted.chosen_]
+    assert np.bincount(drawn.astype(int)).min() > 0.2 * len(drawn) > 10
+    assert np.mean(fitted.corrected_labels_[fitted.chosen_ & (TRUTH == 2)] == 2) > 0.9
+
+
+def crf(subject):
+    auxiliary = (MOVES / MOVES.sum(0)).T[LABELS]
+    posterior = nn.functional.normalize(PROBS * MOVES.T[LABELS], p=1)
+    for alpha, q in [(1e6, auxiliary), (0, posterior)]:
+        assert_close(subject.slopes(last_alpha=alpha), (PROBS - q) / 12, atol=1e-4, rtol=0)
+
+
+def cleaning_network(subject):
+    mostly_wrong = ls.inject_noise(TRUTH, 0.6, kind="pair").labels
+    assert subject.fit(mostly_wrong, X[:, :4], TRUSTED).score(X[:, :4], TRUTH) > 0.85
+    method = subject.probe(given={"verified": np.where(np.arange(12) < 3, LABELS, -1)})
+    assert_close(method.cleaned(torch.eye(12), torch.arange(12)), ONE_HOT)
+
+
+def label_adjustment(subject):
+    changed = subject.fit(trusted=TRUSTED, rounds=1, moved=0.1, kept=0.0).corrected_labels_
+    assert changed is not None
+    assert np.array_equal(changed[:90], TRUTH[:90])
+    moved = (changed != NOISE.labels)[90:]
+    assert 30 < moved.sum() <= 36
+    assert NOISE.flipped[90:][moved].mean() > 0.9
+
+
+def co_mining(subject):
+    slopes = subject.slopes()
+    weights = (slopes / (PROBS - ONE_HOT))[:, 0]
+    assert (weights / weights.max()).round(decimals=3).unique().tolist() == [0, 0.5, 1]
+
+
+def co_training(subject):
+    views = np.hstack([X[:, :3], X[:, :3] + X[:, 4:7] / 2])
+    fitted = subject.fit(
+        NOISE.labels[:150], views[:150], given={"unlabelled": views[150:]}, views="halves"
+    )
+    network = fitted.predictor_.module
+    assert hasattr(network, "each")
+    before, after = (network.each(torch.tensor([[1.0, 0, 0, at, 0, 0]])) for at in (0, 5))
+    assert torch.equal(before[0], after[0])
+    assert not torch.equal(before[1], after[1])
+    assert np.mean((fitted.corrected_labels_ == TRUTH[:150])[NOISE.flipped[:150]]) > 0.5
+
+
+def postal(subject):
+    admitted = []
+    for done in (0.1, 0.9):
+        method = subject.probe(done, floor=-2)
+        method.before_epoch(method.probed, 0)
+        admitted.append(learning_rows(slopes_of(method)))
+    assert torch.equal(admitted[0], (lead := margins(LOGITS, LABELS)) >= lead.median())
+    assert torch.equal(admitted[1], lead >= -2)
+    assert admitted[1].sum() > admitted[0].sum()
+
+
+def bilevel(subject):
+    assert not learning_rows(subject.slopes()).any()  # here all rows' gradients are orthogonal
+    weights = subject.probe().says(torch.tensor([[1.0, 0], [1, 0], [0, 1], [-1, 0]]))
+    assert weights.tolist() == [0.5, 0, -0.5]
+
+
+def open_set(subject):
+    strangers = X[:, :6].copy()
+    strangers[:9] = 9 * np.random.default_rng(0).normal(size=(9, 6)) * [0, 0, 0, 1, 1, 1]
+    fitted = subject.fit(TRUTH, strangers)
+    assert fitted.weights_ is not None
+    assert fitted.weights_[:9].mean() < 0.3 < 0.7 < fitted.weights_[9:].mean()
+    assert fitted.corrected_labels_ is None
+
+
+def bag_mixup(subject):
+    method = subject.probe(alpha=1e12)
+    rows = method.batches(torch.arange(12), 12)[0]
+    assert len(rows) == 36
+    bags = rows.view(12, 3)
+    assert (LABELS[bags] == LABELS[:, None]).all()
+    expected = nn.functional.cross_entropy(LOGITS[bags].mean(1), LABELS)
+    assert_close(method.loss(method.probed, method.trainer.examples[rows]), expected)
+
+
+def nce_rce(subject):
+    assert_close(sum(subject.slopes(labels=0 * LABELS + label) for label in range(3)), 0 * LOGITS)
+    normalised = gradient_of(
+        lambda z: (z.log_softmax(1) * ONE_HOT).sum(1) / z.log_softmax(1).sum(1)
+    )
+    assert_close(subject.slopes(beta=0), normalised)
+
+
+def turn(subject):
+    assert_close(subject.slopes(0.1), (PROBS * ONE_HOT).sum(1, keepdim=True) ** 0.7 * PLAIN)
+    assert_singles_out_flips(subject.fit().chosen_)
+
+
+def distillation(subject):
+    taught = [
+        subject.fit(labels, trusted=TRUSTED, balance=0.0) for labels in (NOISE.labels, 2 - TRUTH)
+    ]
+    assert np.array_equal(*(each.predict_proba(X) for each in taught))
+    assert np.mean(subject.fit(trusted=TRUSTED).corrected_labels_ == TRUTH) > 0.95
+
+
+def adversarial(subject):
+    method = subject.probe(epsilon=0.5)
+    moved = torch.eye(12) + 0.5 * torch.eye(12).std(0, correction=0) * (PLAIN @ LOGITS.T).sign()
+    plain, worse = (
+        nn.functional.cross_entropy(own @ LOGITS, LABELS) for own in (torch.eye(12), moved)
+    )
+    assert_close(method.loss(method.probed, method.trainer.examples), (plain + worse) / 2)
+    assert worse > plain
+    assert method.probed.weight.grad is None
+
+
+def wrm(subject):
+    assert not torch.allclose(subject.slopes(), PLAIN, atol=1e-3)
+    method = subject.probe(reach=0.02, steps=20)
+    worst = method.worst(method.probed, method.trainer.examples)
+    slope = ((worst @ LOGITS).softmax(1) - ONE_HOT) @ LOGITS.T
+    assert_close(worst - torch.eye(12), 0.02 * slope, atol=1e-4, rtol=0)
+
+
+def large_margin(subject):
+    method = subject.probe()
+    before = method.loss(method.probed, method.trainer.examples)
+    method.probed.weight.data *= 7
+    assert_close(method.loss(method.probed, method.trainer.examples), before)
+    rival = (LOGITS - 99 * ONE_HOT).argmax(1)
+    exact = margins(LOGITS, LABELS) / (LOGITS.T[LABELS] - LOGITS.T[rival]).norm(dim=1)
+    assert_close(method.distances(method.probed, method.trainer.examples), exact)
+
+
+def between_class(subject):
+    assert not torch.allclose(subject.slopes(), PLAIN, atol=1e-3)
+    method = subject.probe()
+    mixed, targets = method.blends(method.trainer.examples)
+    assert ((targets > 0).sum(1) == 2).all()
+    assert_close(mixed.norm(dim=1), torch.ones(12))
+    assert_close(nn.functional.normalize(mixed, p=1) @ ONE_HOT, targets)
+
+
+def confidence_penalty(subject):
+    rewarded = gradient_of(lambda z: (z.softmax(1) * z.log_softmax(1)).sum(1))
+    assert_close(subject.slopes(beta=0.3), PLAIN + 0.3 * rewarded)
+
+
+def metacleaner(subject):
+    assert_close(subject.slopes(size=1), PLAIN)
+    weights = subject.fit(X=X[:, :4]).weights_
+    assert weights is not None
+    assert weights[NOISE.flipped].mean() < 0.6 * weights[~NOISE.flipped].mean()
+
+
+def combinatorial(subject):
+    method = subject.probe()
+    assert hasattr(method.probed, "codes")
+    codes, heads = method.probed.codes, []
+    assert len(codes.T.unique(dim=0)) == 3
+    for label in (0, 1):
+        method.probed.zero_grad()
+        method.loss(
+            method.probed, replace(method.trainer.examples, labels=0 * LABELS + label)
+        ).backward()
+        heads.append(method.probed.heads[0].bias.grad.clone())
+    assert torch.equal(torch.isclose(*heads), codes[:, 0] == codes[:, 1])
+
+
+def rejection(subject):
+    overlapping, truth = clouds(900, 3, apart=2)
+    cheap, dear = (subject.fit(truth, overlapping, cost=cost) for cost in (0.1, 0.45))
+    answered = cheap.confidence(overlapping) > 0.5
+    assert 0.02 < answered.mean() < np.mean(dear.confidence(overlapping) > 0.5) - 0.1
+    right = cheap.predict(overlapping) == truth
+    assert right[answered].mean() > right.mean() + 0.1
+
+
+def fair(subject):
+    overlapping, truth = clouds(1500, 2, apart=2)
+    groups = (overlapping[:, 3] / 2 + truth > 0.5).astype(int)
+
+    def gap(**settings):
+        fitted = subject.fit(truth, overlapping, given={"sensitive": groups}, **settings)
+        return gap_between(torch.eye(2)[fitted.predict(overlapping)], torch.tensor(groups))
+
+    assert gap(tolerance=1) > 0.3
+    assert gap(tolerance=0.2) == pytest.approx(0.2, abs=0.04)
+    assert gap(tolerance=0.2, first_flipped=0.25, second_flipped=0.25) == pytest.approx(
+        0.1, abs=0.04
+    )
+
+
+def crowd_layer(subject):
+    votes = Votes(np.arange(12), np.arange(12) % 2, LABELS.numpy(), ("a", "b", "absent"))
+    slopes_of(method := subject.probe(given={"votes": votes}))
+    assert [bool(own.any()) for p in method.parameters() for own in p.grad] == [True, True, False]
+    swappers = np.column_stack([TRUTH, *[np.array([1, 0, 2])[TRUTH]] * 2])
+    assert (
+        subject.fit(TRUTH, X[:, :4], given={"annotations": swappers}, warm_up=0.2).score(
+            X[:, :4], TRUTH
+        )
+        > 0.95
+    )
 
 
 NAMES = [name for name in ls.METHODS if name != "cross_entropy"]

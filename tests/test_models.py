@@ -94,14 +94,18 @@ def test_the_cnn_needs_pixels(pets):
         ls.audit(pets, "species", model="cnn")
 
 
-def test_search_by_cells_finds_most_true_neighbours(monkeypatch):
-    X = clouds(6000, 6)[0].astype(np.float32)
-    arguments = (X, np.arange(6000) // 2, torch.device("cpu"), lambda *_: None)
-    exact = neighbours.search(*arguments).rows
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 100)
-    found = neighbours.search(*arguments).rows
-    assert (found[:, :, None] == exact[:, None, :10]).any(1).mean() > 0.95
-    assert (found // 2 != np.arange(6000)[:, None] // 2).all()
+@pytest.mark.parametrize("group_size", [1, 3, 60])
+def test_neighbours_are_exact_or_nearly_so_and_outside_the_group(group_size, monkeypatch):
+    rng, groups = np.random.default_rng(0), np.random.default_rng(1).permutation(6001) // group_size
+    X = (rng.normal(size=(6001, 6))[groups] + 0.1 * rng.normal(size=(6001, 6))).astype(np.float32)
+    arguments = X, groups, torch.device("cpu"), lambda *_: None
+    far = np.where(groups[:200, None] == groups, np.inf, ((X[:200, None] - X) ** 2).sum(2))
+    exact = neighbours.search(*arguments)
+    np.testing.assert_allclose(exact.distances[:200], np.sort(far)[:, :32], atol=1e-4)
+    monkeypatch.setattr(neighbours, "EXACT_COST", 0)
+    found = neighbours.search(*arguments)
+    assert not (groups[found.rows] == groups[:, None]).any()
+    assert (found.rows[:, :, None] == exact.rows[:, None]).any(2).mean() > 0.95
 
 
 @pytest.mark.skipif(

@@ -19,7 +19,7 @@ def page() -> str:
     for family, members in groupby(ls.METHODS.values(), lambda info: info.family):
         lines += [f"## {family}\n", "| `method=` | Idea | Source | Settings |", "|---|---|---|---|"]
         for info in members:
-            notes = " Needs trusted rows." * bool(info.needs) + " Wraps." * info.wraps
+            notes = f" Needs {info.wants}." * bool(info.needs) + " Wraps." * info.wraps
             notes += " Can use trusted rows." * bool(info.can_use)
             settings = ", ".join(f"`{name}={own.default}`" for name, own in info.settings.items())
             lines.append(f"| `{info.name}` | {info.idea}{notes} | {info.source} | {settings} |")

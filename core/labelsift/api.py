@@ -5,22 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from labelsift.base.errors import InputError
 from labelsift.base.progress import Progress, shown
 from labelsift.base.run import Run, checked_seed
-from labelsift.compared import Comparison
+from labelsift.compared import Comparison, Detectors
+from labelsift.data.dataset import Dataset
 from labelsift.detect.detector import Detector
 from labelsift.experiments.arena import Arena
 from labelsift.experiments.comparison import USUAL, entries_for
+from labelsift.experiments.detectors import contest, usual_detectors
 from labelsift.experiments.noise_sweep import RATES, sweep
-from labelsift.figures.noise_curves import plot_noise_curves
+from labelsift.figures import class_sizes
 from labelsift.functions import as_dataset
 from labelsift.methods.trainer import Recipe
 from labelsift.noise.inject import NoiseKind
+from labelsift.pooled import Consensus
 from labelsift.result import Audit
-
-__all__ = ["Audit", "audit", "compare", "noise_curves", "plot_noise_curves"]
 
 
 def audit(
@@ -38,8 +40,9 @@ def audit(
 ) -> Audit:
     """Find the wrong labels in a file, a folder, a DataFrame, an array, texts or a Dataset.
 
-    "auto" is the default detector. Any other `model` flags by confident learning, with `rule`,
-    `frac_noise` and `folds`: "linear", "mlp", "knn", "trees", "cnn", a scikit-learn classifier,
+    "auto" is the default detector, and "aum", "simifeat" and "o2u" are others. Any other
+    `model` flags by confident learning, with `rule`, `frac_noise` and `folds`:
+    "linear", "mlp", "knn", "trees", "cnn", a scikit-learn classifier,
     or "given" for `pred_probs`. Other options, `pred_probs` among them, are those of `load`.
     """
     with shown(progress) as report:
@@ -57,6 +60,7 @@ def noise_curves(
     kind: Any = "symmetric",
     sparsity: float = 0.0,
     model: Any = "auto",
+    n_jobs: int = -1,
     device: str = "auto",
     progress: Progress | bool = True,
     **options: Any,
@@ -70,7 +74,7 @@ def noise_curves(
     if not len(rates):
         raise InputError("Noise curves need at least one rate.")
     with shown(progress) as report:
-        run = Run.of(0, device, report)
+        run = Run.of(0, device, report, n_jobs)
         data = as_dataset(X, labels, options, run)
         detectors = [
             Detector.of(data, each) for each in (model if isinstance(model, list) else [model])
@@ -91,6 +95,7 @@ def compare(
     seeds: int | Sequence[int] = 3,
     offer_trusted: bool = False,
     keep: str | Path | None = None,
+    n_jobs: int = -1,
     device: str = "auto",
     progress: Progress | bool = True,
     **options: Any,
@@ -103,7 +108,7 @@ def compare(
     """
     reviewed, X = (X.answers.verified, X.data) if isinstance(X, Audit) else (None, X)
     with shown(progress) as report:
-        run = Run.of(0, device, report)
+        run = Run.of(0, device, report, n_jobs)
         recipe = Recipe(model, hidden, epochs)
         arena = Arena.of(as_dataset(X, labels, options, run), recipe, reviewed, device)
         entries = entries_for(
@@ -112,6 +117,50 @@ def compare(
         comparison = Comparison(arena, entries, _seeds(seeds))
         comparison.complete(run, None if keep is None else Path(keep))
         return comparison
+
+
+def compare_detectors(
+    X: Any = None,
+    labels: Any = None,
+    *,
+    detectors: Sequence[Any] | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    device: str = "auto",
+    progress: Progress | bool = True,
+    **options: Any,
+) -> Detectors:
+    """Run each of these, named as `model` is in `audit`; by default one of each kind."""
+    with shown(progress) as report:
+        run = Run.of(seed, device, report, n_jobs)
+        data = as_dataset(X, labels, options, run)
+        chosen = [Detector.of(data, each) for each in detectors or usual_detectors(data)]
+        return Detectors(*contest(data, chosen, run))
+
+
+def consensus(
+    X: Any = None,
+    annotations: Any = None,
+    *,
+    method: str = "labelsift",
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress | bool = True,
+    **options: Any,
+) -> Consensus:
+    """One label for each row from several annotators', and how good each annotator is.
+
+    `method` is "labelsift", "majority", "dawid_skene" or "crowdlab". X is anything that `load`
+    takes, or a table of (row, annotator, label) alone. Other options are those of `load`.
+    """
+    options |= {} if annotations is None else {"annotations": annotations}
+    with shown(progress) as report:
+        run = Run.of(seed, device, report)
+        return Consensus.of(as_dataset(X, options.pop("labels", None), options, run), method, run)
+
+
+def plot_class_sizes(data: Dataset) -> go.Figure:
+    return class_sizes.plot_class_sizes(data.class_sizes)
 
 
 def _seeds(seeds: int | Sequence[int]) -> list[int]:

@@ -1,12 +1,14 @@
-"""`Comparison`: runs of several methods that can draw and show themselves."""
+"""Methods, or detectors, side by side: results that can draw and show themselves."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 import plotly.graph_objects as go
 
+from labelsift.base.panel import panel
 from labelsift.experiments.comparison import Runs
-from labelsift.figures import comparison, pages
+from labelsift.experiments.detectors import Contest
+from labelsift.figures import comparison, detectors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,10 +22,26 @@ class Comparison(Runs):
         references = [entry.name for entry in self.entries if entry.is_reference]
         return comparison.plot_leaderboard(self.leaderboard, references)
 
+    def plot_coverage(self) -> go.Figure:
+        return comparison.plot_coverage(self)
+
     @property
     def notes(self) -> list[str]:
         trusted = any(entry.trusted and self.finished(entry) for entry in self.entries)
-        return [self.arena.about_accuracy, *[self.arena.about_trusted] * trusted]
+        data, notes = (
+            self.arena.data,
+            [self.arena.about_accuracy, *[self.arena.about_trusted] * trusted],
+        )
+        if data.votes is None and any(
+            e.method == "crowd_layer" and self.finished(e) for e in self.entries
+        ):
+            notes.append("The annotators are simulated from the true labels: ten, three to a row.")
+        if self.about_groups:
+            notes.append(
+                "The gap is the share of one group's predictions that must change to match "
+                "another's." + " The two groups are simulated." * (data.sensitive is None)
+            )
+        return notes
 
     @property
     def failed(self) -> dict[str, str]:
@@ -50,6 +68,8 @@ class Comparison(Runs):
         }
         if "on_verified" in board:
             columns["on verified rows"] = [f"{share:.0%}" for share in board["on_verified"]]
+        if "gap" in board:
+            columns["gap between groups"] = [f"{gap:.1%}" for gap in board["gap"]]
         return pd.DataFrame(columns)
 
     def __repr__(self) -> str:
@@ -59,4 +79,29 @@ class Comparison(Runs):
         )
 
     def _repr_html_(self) -> str:
-        return pages.rendered("comparison", comparison=self)
+        failed = [f"{name} failed: {why}" for name, why in self.failed.items()]
+        return panel(self.answer, [*self.notes, *failed], self.for_reading.set_index("method"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detectors(Contest):
+    """What `compare_detectors` returns. Start with `table` and `plot`."""
+
+    def plot(self) -> go.Figure:
+        return detectors.plot_detectors(self)
+
+    @property
+    def answer(self) -> str:
+        if self.estimated:
+            return (
+                f"This data has no true labels, so each is measured by what {self.table.index[0]} "
+                "expects. That shows how far they agree, and not which is best."
+            )
+        best = self.table["mistakes"].idxmin()
+        return f"The fewest mistakes, {self.table['mistakes'][best]:,}, are made by {best}."
+
+    def __repr__(self) -> str:
+        return f"{self.answer}\n{self.table.round(2)}"
+
+    def _repr_html_(self) -> str:
+        return panel(self.answer, table=self.table)

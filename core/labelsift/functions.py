@@ -134,7 +134,8 @@ def inject_noise(
     """Flip exactly `rate` of the labels. With one seed, a higher rate keeps the earlier flips.
 
     `kind` is "symmetric", "pair", "class_map" (with `class_map`), "sparse" (with `sparsity`),
-    "instance" (with `X`) or "matrix" (with `matrix`, a row for each true class).
+    "instance" (with `X`), "matrix" (with `matrix`, a row for each true class) or "open_set",
+    which holds classes out: their rows get another label, or none.
 
     >>> int(inject_noise(["cat", "dog"] * 50, 0.2).flipped.sum())
     20
@@ -143,13 +144,14 @@ def inject_noise(
     if isinstance(labels, Dataset):
         data = noisy_data(labels, rate, noise, seed)
         moves = transition(labels.codes, data.codes, data.classes)
-        return Noise(data.labels, data.codes != labels.codes, moves, data)
+        return Noise(data.labels, (data.codes != labels.codes) & (data.codes >= 0), moves, data)
     column = as_column(labels, "labels")
     codes, classes, _ = read_labels(column)
     features = None if X is None else load(X, column, progress=False).X
     noisy = noisy_codes(codes, classes, rate, noise, seed, features)
-    result, flipped = column.copy(), noisy != codes
-    if flipped.any():
-        result[flipped] = np.array(classes.spellings, object)[noisy[flipped]].tolist()
+    changed, flipped = noisy != codes, (noisy != codes) & (noisy >= 0)
+    result = column.astype(object) if (changed != flipped).any() else column.copy()
+    if changed.any():
+        result[changed] = np.array([*classes.spellings, None], object)[noisy[changed]].tolist()
     moves = transition(codes, noisy, classes)
     return Noise(result if isinstance(labels, pd.Series) else np.array(result), flipped, moves)

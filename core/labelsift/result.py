@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 import labelsift
 from labelsift.base.arrays import Rows
+from labelsift.base.panel import panel
 from labelsift.base.progress import Progress, shown, silent
 from labelsift.base.run import Run
 from labelsift.data import export, files
@@ -25,6 +27,7 @@ from labelsift.experiments.holdout import retrained_model
 from labelsift.experiments.prune_curves import PruneCurves, detection_curves, with_retraining
 from labelsift.figures import joint, noise_curves, pages, prune, row_map
 from labelsift.figures.cards import Cards
+from labelsift.handover import OpenApp
 from labelsift.noise.matrices import NoiseModel
 
 Place = str | os.PathLike[str]
@@ -62,10 +65,29 @@ class Audit(Outcome):
         """The rows at these positions, as pictures, texts or cells."""
         return pages.rendered("rows", **self._rows(rows))
 
+    def explain(self, key: Any, count: int = 5) -> "Explanation":
+        """Why a row, given by its entry of `table.index`, is or is not suspect."""
+        rows = self.data.positions([key])
+        near, row = self.nearest(rows, count)[0], rows[0]
+        given, rival = self.classes.named(np.array([self.data.codes[row], self.rivals[row]]))
+        labels, chance = self.data.labels.iloc[near].rename("given"), self.finding.p_wrong[row]
+        return Explanation(
+            given, rival, float(chance), labels, self.rows_html(np.append(rows, near))
+        )
+
+    def open_app(self, *, browser: bool = True, port: int | None = None) -> "OpenApp":
+        """Show this audit in the app. `.audit` on the result has the answers given there."""
+        return OpenApp(self, browser, port)
+
     @cached_property
     def cards(self) -> Cards:
         return Cards(
-            self.data, self.classes, self.rivals, self.finding.p_wrong, self.finding.flagged
+            self.data,
+            self.classes,
+            self.rivals,
+            self.finding.p_wrong,
+            self.finding.flagged,
+            self.no_class,
         )
 
     def plot_joint(
@@ -111,32 +133,55 @@ class Audit(Outcome):
             xy = project(self.data, method, self.run.device, report)
         found = self.finding
         points = row_map.Points(
-            xy, self.classes, self.data.codes, self.suggested, found.p_wrong, found.flagged
+            xy,
+            self.classes,
+            self.data.codes,
+            self.suggested,
+            found.p_wrong,
+            found.flagged,
+            self.no_class,
         )
         return row_map.plot_map(points, colour, circled)
 
     def prune_curves(
-        self, *, retrain: bool = True, model: Any = None, progress: Progress | bool = True
+        self,
+        *,
+        retrain: bool = True,
+        model: Any = None,
+        steps: int = 3,
+        progress: Progress | bool = True,
     ) -> PruneCurves:
-        """The trade-offs of pruning. `retrain` adds the held-out accuracy of `model`."""
+        """The trade-offs of pruning. `retrain` adds the held-out accuracy of `model`,
+        at `steps` fractions for each rule."""
         with shown(progress) as report:
             run = replace(self.run, progress=report)
             if not (retrain and self.data.has_features):
                 return detection_curves(self.data, self.finding, self.detector, run)
             curves = detection_curves(self.data, self.finding, self.detector, run.part(0, 0.1))
             model = retrained_model(self.data, self.detector) if model is None else model
-            return with_retraining(curves, self.data, self.detector, model, run.part(0.1, 1))
+            return with_retraining(
+                curves, self.data, self.detector, model, max(1, steps), run.part(0.1, 1)
+            )
 
     def plot_prune(self, *, retrain: bool = True, model: Any = None) -> go.Figure:
         return prune.plot_prune(self.prune_curves(retrain=retrain, model=model))
 
     def _corrections(self, fix: str) -> tuple[Edits, pd.DataFrame]:
         return corrections(
-            self.data, self.classes, self.answers, self.finding.flagged, self.suggested, fix
+            self.data,
+            self.classes,
+            self.answers,
+            self.finding.flagged,
+            self.no_class,
+            self.suggested,
+            fix,
         )
 
     def corrected(self, fix: str = "reviewed") -> pd.DataFrame:
-        """The input with the reviews applied. "relabel" or "drop" also fix the flagged rows."""
+        """The input with the reviews applied. "relabel" or "drop" also fix the flagged rows.
+
+        "suggested" drops those that belong to no class, and relabels the others.
+        """
         return edited_cells(self.data.source.table.cells, self._corrections(fix)[0])
 
     def changes(self, fix: str = "reviewed") -> pd.DataFrame:
@@ -180,3 +225,26 @@ class Audit(Outcome):
     def load_reviews(self, path: files.File) -> "Audit":
         """A new audit with the saved answers added. Answers on other data are refused."""
         return self.with_records(review_files.parsed(self.data, files.content_of(path)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    given: Any
+    rival: Any  # the competing class
+    p_wrong: float
+    neighbours: pd.Series  # their labels, nearest first
+    html: str  # the row, and then those
+
+    @property
+    def answer(self) -> str:
+        return (
+            f"Labelled '{self.given}', wrong with chance {self.p_wrong:.1%}. "
+            f"The competing class is '{self.rival}'."
+        )
+
+    def __repr__(self) -> str:
+        near = ", ".join(f"{key} ('{label}')" for key, label in self.neighbours.items())
+        return self.answer + f" The nearest rows are {near}." * bool(near)
+
+    def _repr_html_(self) -> str:
+        return panel(self.answer, ["The row, and its nearest rows:"]) + self.html

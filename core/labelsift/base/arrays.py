@@ -35,9 +35,9 @@ def rank_within(groups: Array, order_by: Array) -> Rows:
 
 def cross_counts(first: Codes, second: Codes, n_classes: int) -> Array:
     """How often each pair of classes occurs, shape (K, K). Other codes are left out."""
-    inside = (np.minimum(first, second) >= 0) & (np.maximum(first, second) < n_classes)
-    pairs = first[inside] * n_classes + second[inside]
-    return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
+    inside = (first >= 0) & (second >= 0) & (first < n_classes) & (second < n_classes)
+    pairs = (first * n_classes + second + 1) * inside
+    return np.bincount(pairs, minlength=n_classes**2 + 1)[1:].reshape(n_classes, n_classes)
 
 
 def scrambled(keys: Keys) -> Keys:

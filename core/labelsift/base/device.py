@@ -24,6 +24,15 @@ def find_device(name: str | torch.device = "auto") -> torch.device:
     return torch.device(name)
 
 
+def room(device: torch.device, on_cpu: int) -> int:
+    """How many values one step should handle. A GPU wants more, as far as its memory allows."""
+    if device.type == "cpu":
+        return on_cpu
+    cuda = device.type == "cuda"
+    memory = torch.cuda.mem_get_info(device)[1] if cuda else torch.mps.recommended_max_memory()
+    return min(64 * on_cpu, memory // 256)
+
+
 def tensor(array: Array, device: torch.device) -> torch.Tensor:
     """The array on the device, floats as float32. On the CPU it may share memory: only read it."""
     array = np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else None)
@@ -50,6 +59,11 @@ def gram(columns: torch.Tensor) -> torch.Tensor:
     """columns.T @ columns."""
     parts = (part.T.contiguous() for part in columns.split(1024))
     return reduce(torch.Tensor.add_, (dots(part, part) for part in parts))
+
+
+def one_hot(labels: torch.Tensor, n_classes: int) -> torch.Tensor:
+    """(n, K); a blank label gives a row of zeros."""
+    return (labels[..., None] == torch.arange(n_classes, device=labels.device)).float()
 
 
 def generator(seed: int) -> torch.Generator:

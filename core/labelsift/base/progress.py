@@ -1,5 +1,6 @@
 """How long work reports on itself. A callback may raise `Cancelled` to stop it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -24,9 +25,12 @@ def shown(progress: Progress | bool) -> Iterator[Progress]:
     from tqdm import tqdm
 
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(total=1, delay=2, leave=False, bar_format=layout, miniters=0) as bar:
+    hidden = False if "ipykernel" in sys.modules else None  # None keeps it out of logs
+    with tqdm(total=1, delay=2, leave=False, bar_format=layout, miniters=0, disable=hidden) as bar:
 
         def report(stage: str, done: float) -> None:
+            if bar.disable:
+                return
             bar.set_description_str(stage, refresh=False)
             bar.update(min(done, 1) - bar.n)
 

@@ -15,10 +15,15 @@ class Run:
     seed: int
     device: torch.device
     progress: Progress = silent
+    n_jobs: int = -1  # tasks at once, as joblib counts them
 
     @classmethod
-    def of(cls, seed: int = 0, device: str = "auto", progress: Progress = silent) -> "Run":
-        return cls(checked_seed(seed), find_device(device), progress)
+    def of(
+        cls, seed: int = 0, device: str = "auto", progress: Progress = silent, n_jobs: int = -1
+    ) -> "Run":
+        if not isinstance(n_jobs, Integral) or not n_jobs:
+            raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}.")
+        return cls(checked_seed(seed), find_device(device), progress, n_jobs)
 
     def part(self, start: float, end: float, stage: str = "") -> "Run":
         return replace(self, progress=part_of(self.progress, start, end, stage))

@@ -28,6 +28,7 @@ def command(arguments: list[str]) -> int:
         "X",
         "pred_probs",
         "embeddings",
+        "annotations",
         "text_encoder",
         "image_encoder",
         "image_root",

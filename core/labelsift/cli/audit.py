@@ -10,9 +10,10 @@ import labelsift
 from labelsift.cli.options import TOO_NOISY, add_data_options, data_options
 
 if TYPE_CHECKING:
+    from labelsift.pooled import Consensus
     from labelsift.result import Audit
 
-FIXES = ("relabel", "drop")
+FIXES = ("relabel", "drop", "suggested")
 
 
 def command(arguments: list[str]) -> int:
@@ -34,9 +35,17 @@ def command(arguments: list[str]) -> int:
         metavar="FILE",
         help="the input with its labels fixed; needs --fix or --reviews",
     )
-    add("--fix", choices=FIXES, help="what --corrected does with the flagged rows")
+    add(
+        "--fix",
+        choices=FIXES,
+        help=(
+            "what --corrected does with the flagged rows; suggested drops those of no class "
+            "and relabels the rest"
+        ),
+    )
     add("--changes", metavar="FILE", help="a record of each change that --corrected makes")
     add("--report", metavar="FILE", help="one HTML page with the answer, charts and worst rows")
+    add("--annotators", metavar="FILE", help="each annotator's accuracy; needs --annotations")
     add("--json", action="store_true", help="print the summary as JSON")
     add(
         "--max-noise",
@@ -49,7 +58,19 @@ def command(arguments: list[str]) -> int:
     add(
         "--model",
         default="auto",
-        help="auto (default), or confident learning on: linear, mlp, knn, trees, cnn, given",
+        help=(
+            "auto (default), aum, simifeat, o2u, or confident learning on: linear, mlp, knn, "
+            "trees, cnn, given"
+        ),
+    )
+    add(
+        "--consensus",
+        default="labelsift",
+        metavar="NAME",
+        help=(
+            "for --annotations: labelsift (default), majority, dawid_skene, crowdlab, or given "
+            "to audit the label column"
+        ),
     )
     add("--reviews", metavar="FILE", help="answers saved from the app")
     add("--seed", type=int, default=0, help="default: 0")
@@ -62,18 +83,28 @@ def command(arguments: list[str]) -> int:
         parser.error("--max-noise is a share from 0 to 1, such as 0.05")
     targets = [
         Path(p).resolve()
-        for p in (given.out, given.corrected, given.changes, given.report, given.reviews)
+        for p in (
+            given.out,
+            given.corrected,
+            given.changes,
+            given.report,
+            given.annotators,
+            given.reviews,
+        )
         if p
     ]
     if len(set(targets)) < len(targets):
         parser.error("two options name the same file")
 
-    detection = {"model": given.model, "seed": given.seed, "device": given.device}
-    result = labelsift.audit(
-        given.file, progress=not given.quiet, **detection, **data_options(given, names)
-    )
+    shared = {"device": given.device, "progress": not given.quiet}
+    data, pooled = labelsift.load(given.file, **shared, **data_options(given, names)), None
+    if given.annotators or (data.votes and given.consensus != "given"):
+        method = "labelsift" if given.consensus == "given" else given.consensus
+        pooled = labelsift.consensus(data, method=method, seed=given.seed, **shared)
+        data = data if given.consensus == "given" else pooled.data
+    result = labelsift.audit(data, model=given.model, seed=given.seed, **shared)
     result = result.load_reviews(given.reviews) if given.reviews else result
-    _write(result, given)
+    _write(result, pooled, given)
     print(json.dumps(_summary(result), indent=2) if given.json else result)
     judged = result.verdict.trust != "none"
     if given.max_noise is not None and (result.noise_rate.value > given.max_noise or not judged):
@@ -86,11 +117,13 @@ def command(arguments: list[str]) -> int:
     return 0
 
 
-def _write(result: "Audit", given: argparse.Namespace) -> None:
+def _write(result: "Audit", pooled: "Consensus | None", given: argparse.Namespace) -> None:
     from labelsift.data import export
 
     source, fix = result.data.source, given.fix or "reviewed"
-    for path in filter(None, (given.out, given.corrected, given.changes, given.report)):
+    for path in filter(
+        None, (given.out, given.corrected, given.changes, given.report, given.annotators)
+    ):
         export.safe_target(source, path)  # refuse before anything is written
     if given.corrected:
         result.save_corrected(given.corrected, fix)
@@ -102,6 +135,9 @@ def _write(result: "Audit", given: argparse.Namespace) -> None:
         )
     if given.report:
         result.save_report(given.report)
+    if pooled and given.annotators:
+        table = pooled.annotators.reset_index()
+        export.save(source, given.annotators, export.composed(table, Path(given.annotators).suffix))
 
 
 def _summary(result: "Audit") -> dict[str, Any]:
@@ -110,6 +146,7 @@ def _summary(result: "Audit") -> dict[str, Any]:
         "rows": len(result.data),
         "classes": len(result.data.classes),
         "flagged": len(result.suspects),
+        "no_class": int(result.no_class.sum()),
         "noise_rate": {"value": rate.value, "low": rate.low, "high": rate.high},
         "trust": verdict.trust,
         "verdict": str(verdict),

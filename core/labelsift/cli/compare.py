@@ -33,11 +33,18 @@ def _parser() -> argparse.ArgumentParser:
         "--noise-kind",
         default="symmetric",
         metavar="KIND",
-        help="symmetric, pair, sparse, instance",
+        help="symmetric, pair, sparse, instance, open_set",
     )
     add("--reviews", metavar="FILE", help="answers saved from the app, to trust or to score on")
     add("--offer-trusted", action="store_true", help="also to methods that can do without")
     add("--fresh", action="store_true", help="neither use nor keep finished runs")
+    add(
+        "--jobs",
+        type=int,
+        default=-1,
+        metavar="N",
+        help="runs at once (default: one for each core)",
+    )
     add("--device", default="auto", help="auto (default), cpu, cuda or mps")
     add = parser.add_argument_group("results").add_argument
     add("--out", metavar="FILE", help="the leaderboard")
@@ -77,6 +84,7 @@ def command(arguments: list[str]) -> int:
         epochs=given.epochs,
         seeds=given.seeds,
         offer_trusted=given.offer_trusted,
+        n_jobs=given.jobs,
         keep=None if given.fresh else cache_folder() / "runs",
         **shared,
     )

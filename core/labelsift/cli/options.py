@@ -19,6 +19,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> list[str]:
         add("--split", metavar="COLUMN", help="train or test; no model learns from test rows"),
         add("--true-labels", metavar="COLUMN", help="used only to score the flags"),
         add("--trusted", metavar="COLUMN", help="verified labels, or yes/no; for training"),
+        add("--sensitive", metavar="COLUMN", help="each row's group, for the method fair"),
+        add(
+            "--annotations",
+            metavar="SOURCE",
+            help="several labels a row: a file, or columns such as 'label_*'",
+        ),
         add(
             "--pred-probs",
             metavar="SOURCE",

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsift.base.arrays import Floats
+from labelsift.base.arrays import Codes, Floats
 
 GAP = r"|-+|\?|\.|na|n/a|nan|null|none|missing|unknown|#.+[!?]|#n/a"
 DECORATION = r"[\s'’$€£¥%]"
@@ -29,6 +29,12 @@ def tidy(column: pd.Series) -> pd.Series:
     if not text.str.isascii().all():
         text = text.str.normalize("NFKC")
     return text.str.replace(r"\s{2,}|[\x00-\x1f]", " ", regex=True).str.strip()
+
+
+def numbered(column: pd.Series, sort: bool = False) -> Codes:
+    """A number for each different value, and -1 for a gap."""
+    text = tidy(column)
+    return pd.factorize(text.where(text != ""), sort=sort)[0]
 
 
 @dataclass(frozen=True)

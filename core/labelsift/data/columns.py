@@ -71,6 +71,8 @@ def plan_columns(
 
 def _holds_vectors(column: pd.Series) -> bool:
     filled = column.dropna() if column.dtype.kind == "O" else column.iloc[:0]
+    if len(filled) and isinstance(filled.iloc[0], str) and "[" not in filled.iloc[0]:
+        return False
     if len(filled) and isinstance(filled.iloc[0], str):  # as a CSV file holds them
         cells = filled.iloc[:: len(filled) // 50 + 1].astype("str")
         lengths = cells.str.count(r"[-+\d.e]+")

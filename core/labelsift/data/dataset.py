@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from labelsift.base.arrays import BLANK, Array, Codes, Floats, Mask, Rows, row_keys, summed_keys
 from labelsift.base.errors import InputError, counted, listed
+from labelsift.base.panel import panel
 from labelsift.data import encode
 from labelsift.data.columns import Column
 from labelsift.data.features import Features
@@ -18,6 +20,8 @@ from labelsift.data.formats.table import Table
 from labelsift.data.labels import Classes, as_column, check_classes, read_labels
 from labelsift.data.pictures import Pictures
 from labelsift.data.source import Source
+from labelsift.data.stored import Stored
+from labelsift.data.votes import Votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,9 @@ class Dataset:
     true_codes: Codes | None = None  # for scoring alone
     trusted_codes: Codes | None = None  # the true class of the rows that someone has verified
     codes_before_noise: Codes | None = None  # set once noise was injected
+    votes: Votes | None = None
+    by_consensus: bool = False  # the labels are the votes, pooled
+    sensitive: Codes | None = None  # each row's group, for fairness
     pictures: Pictures | None = None
     plan: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
@@ -80,6 +87,21 @@ class Dataset:
     def __repr__(self) -> str:
         sizes = f"{counted(len(self), 'row')}, {counted(len(self.classes), 'class', 'classes')}"
         return "\n".join([f"Dataset '{self.name}': {sizes}", *self.notes])
+
+    def _repr_html_(self) -> str:
+        return self.shown(repr(self).partition("\n")[0], self.notes, np.arange(min(10, len(self))))
+
+    def shown(self, lead: str, lines: Iterable[str], rows: Rows) -> str:
+        """These rows for a notebook, as pictures or as cells."""
+        labels = self.classes.named(self.codes[rows])
+        if pictures := self.pictures:
+            pairs = zip(rows, labels, strict=True)
+            return panel(
+                lead, lines, None, [(pictures.data_url(r), str(name)) for r, name in pairs]
+            )
+        cells = self.source.table.cells.iloc[rows].copy()
+        cells[self.label_column] = labels
+        return panel(lead, lines, cells)
 
     @property
     def name(self) -> str:
@@ -109,6 +131,11 @@ class Dataset:
     def truth(self) -> Codes | None:
         """What flags are scored against: the true labels, or else the labels before injection."""
         return self.codes_before_noise if self.true_codes is None else self.true_codes
+
+    @property
+    def is_vast(self) -> bool:
+        """Whether the probabilities are too many to hold, and are read in parts."""
+        return isinstance(self.pred_probs, Stored)
 
     @property
     def class_sizes(self) -> pd.Series:
@@ -149,6 +176,10 @@ class Dataset:
             keys = keys + row_keys(np.sort(self.pred_probs, axis=1))[features.order]
         taught = np.where(features.is_test, 0, codes + 1)
         classes = np.argsort(summed_keys(keys, taught, n_classes + 1)[1:], kind="stable")
+        if self.is_vast:  # rearranging would read it all
+            return Problem(
+                features, codes, n_classes, None, False, features.order, np.arange(n_classes)
+            )
         labels = np.append(np.argsort(classes), BLANK)[codes]
         among_twins = np.lexsort((labels, keys, features.keys))
         rows = features.order[among_twins]
@@ -179,6 +210,8 @@ class Dataset:
             true_codes=truth,
             trusted_codes=trusted,
             codes_before_noise=None,
+            votes=self.votes if classes.names == self.classes.names else None,
+            by_consensus=False,
         )
 
     @classmethod
@@ -189,6 +222,15 @@ class Dataset:
         encoded = encode.joined([encoded]) if encoded.size else np.zeros((len(X), 1), np.float32)
         names = tuple(range(n_classes))
         return cls(source, "label", Features.of(encoded), Classes(names, names), codes)
+
+    def portable(self, pixels: bool = False) -> "Dataset":
+        """Only what computing needs, so that it can be sent to another process."""
+        features = self.features
+        held = features.pixels() if pixels else None
+        source = Source(Table(self.name, pd.DataFrame(index=self.index)), str)
+        return replace(
+            self, source=source, pictures=None, features=replace(features, pixels=lambda: held)
+        )
 
     def with_noisy_codes(self, codes: Codes) -> "Dataset":
         before = self.codes if self.codes_before_noise is None else self.codes_before_noise

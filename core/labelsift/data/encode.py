@@ -23,20 +23,28 @@ def numbers(values: Floats) -> Floats:
 
     A gap takes its column's median, and a column with many gaps gains one that marks them.
     """
-    X: Array = np.array(values, np.float64 if values.size < 2**25 else np.float32, order="F")
-    marks = [_fill_gaps(X[:, at]) for at in np.flatnonzero(~np.isfinite(X).all(0))]
+    X, marks = values, []
+    if len(gappy := np.flatnonzero(~np.isfinite(X.min(0)) | ~np.isfinite(X.max(0)))):
+        X = X.copy()
+        marks = [mark for at in gappy if 0.01 < (mark := _fill_gaps(X[:, at])).mean() < 1]
     low, high = X.min(0), X.max(0)
-    two_valued = ((low == X) | (high == X)).all(0)
-    spread = _spread(X)
-    varied = spread[high > low]
-    if share_a_unit(varied) and two_valued[high > low].mean() < 0.5:
-        X -= X.mean(0, np.float64).astype(X.dtype)
-        X /= np.sqrt(np.mean(varied**2))
+    kept, (mean, spread) = np.flatnonzero(high > low), _moments(X)
+    two_valued = ((low == X[:100]) | (high == X[:100])).all(0)
+    for at in np.flatnonzero(two_valued & (high > low)):
+        two_valued[at] = ((X[:, at] == low[at]) | (X[:, at] == high[at])).all()
+
+    encoded = np.empty((len(X), len(kept) + len(marks)), np.float32)
+    if share_a_unit(spread[kept]) and two_valued[kept].mean() < 0.5:
+        unit = np.sqrt(np.mean(spread[kept] ** 2))
+        for part in chunks(len(X), X.shape[1], 1 << 16):
+            encoded[part, : len(kept)] = (X[part].take(kept, 1) - mean[kept]) / unit
     else:
-        for at in np.flatnonzero(high > low):
-            X[:, at] = APART * (X[:, at] > low[at]) if two_valued[at] else _standard(X[:, at])
-    kept = X if (high > low).all() else X[:, high > low]
-    return np.column_stack([kept.astype(np.float32), *(m for m in marks if 0.01 < m.mean() < 1)])
+        for place, at in enumerate(kept):
+            own = X[:, at].astype(float)
+            encoded[:, place] = APART * (own > low[at]) if two_valued[at] else _standard(own)
+    for place, mark in enumerate(marks, len(kept)):
+        encoded[:, place] = mark
+    return encoded
 
 
 def share_a_unit(spreads: Floats) -> bool:
@@ -44,10 +52,12 @@ def share_a_unit(spreads: Floats) -> bool:
     return len(spreads) >= 32 and bool(spreads.max() <= 6 * np.median(spreads))
 
 
-def _spread(X: Floats) -> Floats:
-    return np.concatenate(
-        [X[:, part].std(0, np.float64) for part in chunks(X.shape[1], len(X), 1 << 17)]
-    )
+def _moments(X: Array) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, without a copy of the whole."""
+    mean, squares = X.mean(0, np.float64), np.zeros(X.shape[1])
+    for part in chunks(len(X), X.shape[1], 1 << 16):
+        squares += np.einsum("ij,ij->j", centred := X[part] - mean, centred)
+    return mean, np.sqrt(squares / len(X))
 
 
 def _fill_gaps(column: Floats) -> Floats:
@@ -88,7 +98,7 @@ def dates(column: pd.Series, day_first: bool) -> Floats:
 def vectors(values: Floats, variance: float) -> Floats:
     """Centred, with that total variance, which is the block's weight among other columns."""
     X = np.nan_to_num(values - np.nanmean(values, 0, np.float64).astype(np.float32), copy=False)
-    total = np.sum(_spread(X) ** 2)
+    total = np.sum(_moments(X)[1] ** 2)
     return (X * np.float32(np.sqrt(variance / total) if total else 0)).astype(np.float32)
 
 
@@ -110,11 +120,16 @@ def reduced(matrix: Any, width: int = REDUCED) -> Floats:
 
 
 def joined(blocks: list[Floats]) -> Floats:
-    """The blocks side by side, in an order that depends on their values and not on the file's."""
+    """The blocks side by side, in an order that depends on their values and not on the file's.
+
+    A lone block is rearranged in place.
+    """
     X = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
     keys = np.zeros(X.shape[1], np.uint64)
     for part in chunks(len(X), X.shape[1], 1 << 16):
         bits = np.ascontiguousarray(X[part]).view(np.uint32).astype(np.uint64)
         keys += (bits * (bits >> np.uint64(7))).sum(0)
-    X = np.take(X, np.argsort(scrambled(keys), kind="stable"), axis=1)
+    order = np.argsort(scrambled(keys), kind="stable")
+    for part in chunks(len(X), X.shape[1], 1 << 16):
+        X[part] = X[part].take(order, 1)
     return reduced(X, 2 * REDUCED) if X.shape[1] > WIDEST else X

@@ -61,6 +61,14 @@ class Features:
         copies, bound = (pd.factorize(numbers[order])[0] for numbers in (copies, bound))
         return cls(X[order], keys[order], order, copies, bound, is_test[order], **inputs)
 
+    @classmethod
+    def in_order(cls, n_rows: int, is_test: Mask | None) -> "Features":
+        """Rows of which nothing is held, as they came."""
+        rows, X = np.arange(n_rows), np.zeros((n_rows, 1), np.float32)
+        return cls(
+            X, rows.astype(np.uint64), rows, rows, rows, rows < 0 if is_test is None else is_test
+        )
+
     def restored(self, values: Array) -> Array:
         """Values for these rows, in the input's order."""
         result = np.empty_like(values)

@@ -66,7 +66,7 @@ class Archive:
     """A zip, read in place: nothing is ever unpacked to disk."""
 
     def __init__(self, file: File) -> None:
-        name = name_of(file)
+        name, self._file = name_of(file), file if isinstance(file, Upload) else existing(file)
         with reading(name, "a zip"):
             source = io.BytesIO(file.content) if isinstance(file, Upload) else existing(file)
             self._zip = zipfile.ZipFile(source)
@@ -75,6 +75,9 @@ class Archive:
         self._entries = {_inside(entry.filename): entry for entry in entries}
         if any(entry.flag_bits & 1 for entry in entries):
             raise InputError(f"'{name}' is locked with a password. Zip it again without one.")
+
+    def __reduce__(self) -> tuple[type, tuple[File]]:
+        return Archive, (self._file,)
 
     def paths(self) -> list[str]:
         return sorted(path for path in self._entries if not _is_litter(path))

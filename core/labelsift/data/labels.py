@@ -23,6 +23,8 @@ def name_key(name: Any, keep_case: bool = False) -> str:
     >>> {name_key(name) for name in ("Cat", "cat ", "ｃａｔ.")}, name_key(3.0), name_key("007")
     ({'cat'}, '3', '007')
     """
+    if type(name) is int:
+        return str(name)
     text = " ".join(unicodedata.normalize("NFKC", str(name)).split())
     if whole := WHOLE.fullmatch(text):
         return whole[1]

@@ -11,6 +11,7 @@ import pandas as pd
 from labelsift.base.arrays import BLANK, Codes, Floats
 from labelsift.base.device import find_device
 from labelsift.base.errors import InputError, counted, listed
+from labelsift.base.memo import once
 from labelsift.base.progress import Progress, shown
 from labelsift.data import cells, files
 from labelsift.data.columns import Column, plan_columns
@@ -25,7 +26,9 @@ from labelsift.data.pictures import Pictures
 from labelsift.data.probabilities import aligned
 from labelsift.data.roles import Roles, held_back, names_in
 from labelsift.data.source import Source, open_source
+from labelsift.data.stored import MOST_HELD, Stored
 from labelsift.data.trusted import verified
+from labelsift.data.votes import Votes, entries_of, holds_votes, majority
 
 
 def load(
@@ -37,6 +40,8 @@ def load(
     split: Any = None,
     true_labels: Any = None,
     trusted: Any = None,
+    sensitive: Any = None,
+    annotations: Any = None,
     pred_probs: Any = None,
     embeddings: Any = None,
     classes: Sequence[Any] | None = None,
@@ -56,14 +61,15 @@ def load(
 ) -> Dataset:
     """Read a file, a folder of images, a DataFrame, an array or a list of texts.
 
-    `labels`, `groups`, `split`, `true_labels` and `trusted` take a column's name or a value a row.
+    `labels`, `groups`, `split`, `true_labels`, `trusted` and `sensitive` take a column's name or a
+    value a row. `annotations` takes a column for each annotator, or (row, annotator, label).
     `pred_probs` and `embeddings` take a matrix, a file, a list of columns or a pattern such as
     "p_*". `columns` overrules the guess of a column's kind. docs/data.md has the rest.
     """
     if X is None and files.is_file(labels):
         X, labels = labels, None
     hints = Hints(labels if isinstance(labels, str) else None, separator, header, sheet, encoding)
-    source = _opened(X, labels, hints)
+    source, annotations = _opened(X, labels, annotations, hints)
     if image_root is not None:
         source = replace(source, read=Directory(files.existing(image_root)).read)
     extras = source.extras or {}
@@ -76,15 +82,30 @@ def load(
     )
 
     roles = Roles(source, indexed=isinstance(X, pd.DataFrame | pd.Series))
-    source, label_column = roles.label(labels)
+    entries = None
+    if annotations is not None:
+        entries = entries_of(roles.annotations(annotations), source.table.cells)[0]
+    pooled = entries is not None and labels is None and roles.usual_label is None
+    source, label_column = roles.label(
+        majority(entries, source.table.cells.index, merge_labels) if pooled else labels
+    )
     table, what = source.table, f"labels in column '{label_column}'"
     codes, known, notes = read_labels(
         table.cells[label_column], what, merge=merge_labels, untyped=table.untyped
     )
+    if entries is not None:
+        said = read_labels(
+            entries["label"], "annotations", merge=merge_labels, untyped=table.untyped
+        )[1]
+        before, known = known, known.extended(said.names).sorted()
+        codes = np.append(known.coded(before.names), BLANK)[codes]
     check_classes(codes, known, what)
     groups, split = roles.values(groups, "group"), roles.values(split, "split")
     true_labels = roles.values(true_labels, "true label")
-    trusted = roles.values(trusted, "trusted label")
+    trusted, sensitive = (
+        roles.values(trusted, "trusted label"),
+        roles.values(sensitive, "sensitive attribute"),
+    )
     chosen = {table.column(name, "a feature"): kind for name, kind in (columns or {}).items()}
     chosen |= {table.column(name, "a column to ignore"): "ignore" for name in names_in(ignore)}
     pred_probs = roles.matrix(pred_probs, "probability", chosen)
@@ -104,9 +125,20 @@ def load(
         probs = None
         if pred_probs is not None:
             codes, known, probs = aligned(codes, known, pred_probs, classes)
+            if isinstance(probs, Stored) and len(codes) * len(known) <= MOST_HELD:
+                probs = probs[:].copy()
         how = Encoding(str(text_encoder), str(image_encoder), find_device(device), cache, report)
         encoded = featurize(source, plan, _as_embeddings(embeddings), how)
 
+    votes = None if entries is None else Votes.of(entries, known)
+    if votes and encoded.X is None and probs is None:
+        votes, probs = (
+            replace(votes, alone=True),
+            votes.shares(len(codes), len(known)).astype(np.float32),
+        )
+        notes.append("There are no features, so the annotators can only be judged by each other.")
+    if pooled:
+        notes.append("The labels are the annotators' majority vote.")
     features = _features(source, plan, encoded, probs, groups, split, X)
     planned = {column.name: replace(column, numbers=None) for column in plan}
     planned |= {name: Column(name, role) for name, role in roles.taken.items()}
@@ -120,6 +152,8 @@ def load(
         pred_probs=probs,
         true_codes=None if true_labels is None else known.coded(true_labels, "true labels"),
         trusted_codes=None if trusted is None else verified(trusted, codes, known),
+        votes=votes,
+        sensitive=None if sensitive is None else cells.numbered(sensitive, sort=True),
         pictures=encoded.pictures,
         plan=tuple(planned[name] for name in table.cells),
         notes=(*table.notes, *notes, *_notes(codes, plan, encoded, chosen)),
@@ -127,16 +161,27 @@ def load(
     return _without_unreadable(data, encoded) if source.class_folders else data
 
 
-def _opened(X: Any, labels: Any, hints: Hints) -> Source:
-    if isinstance(X, Source):
-        return X
-    if X is not None:
-        return open_source(X, hints)
-    if labels is None:
-        raise InputError(
-            "There is nothing to audit. Pass data and labels, or labels and pred_probs."
+def _opened(X: Any, labels: Any, annotations: Any, hints: Hints) -> tuple[Source, Any]:
+    """The source, and the annotations. A table of nothing but votes gives a row for each item."""
+    if X is None and annotations is None:
+        if labels is None:
+            raise InputError(
+                "There is nothing to audit. Pass data and labels, or labels and pred_probs."
+            )
+        return open_source(pd.DataFrame(index=as_column(labels, "labels").index), hints), None
+    if X is None:
+        if labels is not None:
+            return _opened(None, labels, None, hints)[0], annotations
+        source = open_source(
+            annotations if files.is_file(annotations) else pd.DataFrame(annotations), hints
         )
-    return open_source(pd.DataFrame(index=as_column(labels, "labels").index), hints)
+    else:
+        source = X if isinstance(X, Source) else open_source(X, hints)
+        if annotations is not None or labels is not None or not holds_votes(source.table):
+            return source, annotations
+    entries, index = entries_of(source.table.cells, None)
+    table = Table(source.table.name, pd.DataFrame(index=index), untyped=source.table.untyped)
+    return replace(source, table=table), entries.assign(row=index[entries["row"]])
 
 
 def _with_lone_text(plan: list[Column]) -> list[Column]:
@@ -174,10 +219,7 @@ def _features(
     split: pd.Series | None,
     X: Any,
 ) -> Features:
-    group_codes: Codes | None = None
-    if groups is not None:
-        text = cells.tidy(groups)
-        group_codes = pd.factorize(text.where(text != ""))[0]
+    group_codes = None if groups is None else cells.numbered(groups)
     is_test = None if split is None else held_back(split)
     if encoded.X is None:
         if probs is None:
@@ -187,10 +229,19 @@ def _features(
                 + (f"; left out were {', '.join(left_out[:8])}" if left_out else "")
                 + ". Add features, overrule a column's kind (columns=), or pass pred_probs."
             )
+        if isinstance(probs, Stored):
+            return Features.in_order(len(probs), is_test)
         return Features.of(
             np.sqrt(np.sort(probs.clip(0), axis=1)), None, is_test, copies_matter=False
         )
 
+    if isinstance(probs, Stored):
+        raise InputError(
+            f"Probabilities of more than {MOST_HELD:,} cells are audited without features. Leave "
+            "the features out."
+        )
+
+    @once
     def pixels() -> Any:
         if isinstance(source.X, np.ndarray):
             return as_pixels(source.X)
@@ -249,11 +300,13 @@ def _without_unreadable(data: Dataset, encoded: Encoded) -> Dataset:
             encoded.X[kept],
             pd.factorize(groups)[0],
             is_test,
-            pixels=lambda: pictures.small(len(table.cells)),
+            pixels=once(lambda: pictures.small(len(table.cells))),
         ),
         codes=data.codes[kept],
         pred_probs=None if data.pred_probs is None else data.pred_probs[kept],
         true_codes=None if data.true_codes is None else data.true_codes[kept],
         trusted_codes=None if data.trusted_codes is None else data.trusted_codes[kept],
+        votes=data.votes and data.votes.of_rows(np.flatnonzero(kept)),
+        sensitive=None if data.sensitive is None else data.sensitive[kept],
         pictures=pictures,
     )

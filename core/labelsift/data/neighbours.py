@@ -1,18 +1,21 @@
-"""Each row's nearest rows outside its own group. Exact on small data, by cells on large."""
+"""Each row's nearest rows outside its own group. Exact on small data, by faiss on large."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from labelsift.base.arrays import Floats, Rows, chunks
-from labelsift.base.device import dots, gram, tensor
+from labelsift.base.device import dots, gram, room, tensor
 from labelsift.base.progress import Progress, silent
+from labelsift.data.apart import run_apart
 from labelsift.data.features import Features
 
 N_NEIGHBOURS = 32
-EXACT_UP_TO = 12_000
-PROBES = 8  # cells searched for each row
+EXACT_COST = 6e10  # about 18,000 wide rows, or 28,000 narrow ones
+BLOCK = 12
+STAGE = "Finding neighbours"
 SEARCH_WIDTH = 128  # wider features are searched in their leading principal directions
 
 
@@ -34,7 +37,10 @@ def principal(features: Features, device: torch.device) -> Floats:
         _, directions = torch.linalg.eigh(gram(sample).cpu())
         directions = directions.flip(1)[:, :SEARCH_WIDTH].to(device)
         directions = directions * directions.sum(0).sign().where(directions.sum(0) != 0, 1)
-        return dots(X, directions.T, -mean @ directions).cpu().numpy()
+        points = np.empty((len(X), directions.shape[1]), np.float32)
+        for part in chunks(len(X), X.shape[1]):
+            points[part] = dots(X[part], directions.T, -mean @ directions).cpu().numpy()
+        return points
 
     return features.memo.get("principal", compute)
 
@@ -47,52 +53,48 @@ def neighbours(features: Features, device: torch.device, progress: Progress = si
 
 
 def search(points: Floats, groups: Rows, device: torch.device, progress: Progress) -> Neighbours:
-    X, group = tensor(points, device), tensor(groups, device)
-    shared = tensor(np.bincount(groups)[groups] > 1, device)
-    half = (X * X).sum(1) / 2
-    k = min(N_NEIGHBOURS, len(X))
-    best = torch.full((len(X), k), -torch.inf, device=device)
-    found = torch.zeros((len(X), k), dtype=torch.int64, device=device)
-    cells = _cells(X)
-    for done, (askers, members) in enumerate(cells):
-        candidates, offset = X[members], -half[members]
-        for part in chunks(len(askers), len(members), 1 << 21):
-            progress("Finding neighbours", (done + part.start / len(askers)) / len(cells))
-            rows = askers[part]
-            closeness = dots(X[rows], candidates, offset)
-            if (grouped := shared[rows].nonzero()[:, 0]).numel():
-                own = group[rows[grouped], None] == group[members]
-                closeness[grouped] = closeness[grouped].masked_fill_(own, -torch.inf)
-            value, place = closeness.topk(min(k + 1, len(members)), sorted=False)
-            place = members[place]
-            value.masked_fill_(place == rows[:, None], -torch.inf)
-            best[rows], keep = torch.cat([best[rows], value], 1).topk(k)
-            found[rows] = torch.cat([found[rows], place], 1).gather(1, keep)
-    distances = (2 * (half[:, None] - best)).clamp_(min=0)
-    return Neighbours(found.cpu().numpy(), distances.cpu().numpy())
+    k = min(N_NEIGHBOURS, len(points))
+    cost = len(points) ** 2 * (60 + points.shape[1])
+    if cost <= EXACT_COST * (1 if device.type == "cpu" else 300):
+        return _exact(tensor(points, device), groups, k, progress)
+    found = run_apart(
+        "near_rows",
+        {"X": points, "groups": groups, "k": np.array(k)},
+        lambda _, done: progress(STAGE, done),
+        "Free some memory and disk space for the search for neighbours.",
+    )
+    return Neighbours(found["rows"], found["distances"])
 
 
-def _cells(X: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-    """For each k-means cell, the rows that search it and the rows that it holds."""
-    everything = torch.arange(len(X), device=X.device)
-    if len(X) <= EXACT_UP_TO:
-        return [(everything, everything)]
-    n_cells = round(len(X) ** 0.5 / 3)
-    centres, sample = X[:n_cells].clone(), X[: 100 * n_cells]  # rows stand in random order
+def _exact(X: Tensor, groups: Rows, k: int, progress: Progress) -> Neighbours:
+    group, shared = tensor(groups, X.device), np.bincount(groups)[groups] > 1
+    half, spare = X.square().sum(1) / 2, -len(X) % BLOCK
+    candidates = torch.nn.functional.pad(X, (0, 0, 0, spare))
+    offset = torch.nn.functional.pad(-half, (0, spare), value=-1e30)
+    values, places = [], []
+    for part in chunks(len(X), len(X), room(X.device, 1 << 21)):
+        progress(STAGE, part.start / len(X))
+        closeness = dots(X[part], candidates, offset)
+        closeness[:, part].diagonal().fill_(-torch.inf)
+        if len(grouped := tensor(np.flatnonzero(shared[part]), X.device)):
+            own = group[part][grouped, None] == group
+            closeness[grouped, : len(X)] = closeness[grouped, : len(X)].masked_fill_(
+                own, -torch.inf
+            )
+        value, place = _largest(closeness, k)
+        values.append(value.masked_fill_(place >= len(X), -torch.inf))
+        places.append(place.clamp_(max=len(X) - 1).int())
+    distances = (2 * (half[:, None] - torch.cat(values))).clamp_(min=0)
+    return Neighbours(torch.cat(places).cpu().numpy(), distances.cpu().numpy())
 
-    def nearest(rows: torch.Tensor, count: int) -> torch.Tensor:
-        offset = -(centres * centres).sum(1) / 2
-        parts = chunks(len(rows), n_cells)
-        return torch.cat([torch.addmm(offset, rows[p], centres.T).topk(count)[1] for p in parts])
 
-    for _ in range(6):
-        owner = torch.nn.functional.one_hot(nearest(sample, 1)[:, 0], n_cells).T.float()
-        centres = (owner @ sample + centres) / (owner.sum(1, keepdim=True) + 1)
-
-    def by_cell(choices: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        sizes = choices.flatten().bincount(minlength=n_cells).tolist()
-        return (choices.flatten().argsort(stable=True) // choices.shape[1]).split(sizes)
-
-    probed = nearest(X, PROBES)
-    pairs = zip(by_cell(probed), by_cell(probed[:, :1]), strict=True)
-    return [(askers, members) for askers, members in pairs if len(members)]
+def _largest(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`topk` of long rows. The k largest lie in the k blocks whose maxima are largest."""
+    n_blocks = values.shape[1] // BLOCK
+    if n_blocks < 3 * k:
+        return values.topk(k)
+    blocks = values.view(len(values), BLOCK, n_blocks).amax(1).topk(k, sorted=False)[1]
+    steps = torch.arange(0, values.shape[1], n_blocks, device=values.device)
+    inside = (blocks[:, None] + steps[:, None]).flatten(1)
+    largest, at = values.gather(1, inside).topk(k)
+    return largest, inside.gather(1, at)

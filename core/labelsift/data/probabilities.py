@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import BLANK, Codes, Floats, cross_counts
+from labelsift.base.arrays import BLANK, Codes, Floats, chunks, cross_counts
 from labelsift.base.errors import InputError, listed
 from labelsift.data.labels import Classes, name_key
+from labelsift.data.stored import MOST_HELD, Stored, mapped
 
 
 def aligned(
@@ -37,7 +38,8 @@ def aligned(
             f"pred_probs has no column for {listed(absent)}. Its columns are {listed(names)}."
         )
     if (np.diff(places) < 0).any():
-        probs = probs[:, np.argsort(places)]
+        order = np.argsort(places)
+        probs = Stored(probs.values, order) if isinstance(probs, Stored) else probs[:, order]
     if known.names != classes.names:
         codes = np.append(known.coded(classes.names), BLANK)[codes]
     _check_values(probs)
@@ -61,7 +63,18 @@ def class_columns(columns: list[Any], classes: Classes) -> list[Any] | None:
     return columns if len(wanted & set(map(name_key, columns))) > len(wanted) / 2 else None
 
 
-def _as_matrix(pred_probs: Any, n_rows: int) -> Floats:
+def _as_matrix(pred_probs: Any, n_rows: int) -> Any:
+    """An array; or, if it is mapped from a file or too large to copy, one that is read in parts."""
+    if isinstance(pred_probs, str | os.PathLike):
+        pred_probs = mapped(pred_probs)
+    large = isinstance(pred_probs, np.ndarray) and pred_probs.size > MOST_HELD
+    if (
+        (large or isinstance(pred_probs, np.memmap))
+        and pred_probs.dtype.kind == "f"
+        and pred_probs.shape[:-1] == (n_rows,)
+        and pred_probs.shape[1] > 1
+    ):
+        return Stored(np.asarray(pred_probs))
     if hasattr(pred_probs, "detach"):
         pred_probs = pred_probs.detach().float().cpu()
     try:
@@ -94,14 +107,17 @@ def _check_values(probs: Floats) -> None:
 
     from labelsift.base.device import tensor
 
-    values = tensor(probs, torch.device("cpu"))
-    sums = (values.sum(1) if probs.shape[1] >= 32 else values @ torch.ones(probs.shape[1])).numpy()
+    sums, least, width = np.empty(len(probs), np.float32), 0.0, probs.shape[1]
+    for part in chunks(len(probs), width, 1 << 21):
+        values = tensor(probs[part], torch.device("cpu"))
+        sums[part] = (values.sum(1) if width >= 32 else values @ torch.ones(width)).numpy()
+        least = min(least, float(values.min()))
     if not np.isfinite(sums).all():
         row = np.flatnonzero(~np.isfinite(sums))[0]
         raise InputError(
             f"Row {row} of pred_probs holds NaN or infinity. Predict that row again or remove it."
         )
-    if values.min() < -1e-4:
+    if least < -1e-4:
         raise InputError(
             "pred_probs holds negative numbers, so they are logits or log probabilities. "
             "Apply a softmax to each row first."
@@ -118,11 +134,11 @@ def _check_values(probs: Floats) -> None:
 def _check_agreement(codes: Codes, probs: Floats, classes: Classes, named: bool) -> None:
     """Stop where probabilities and labels do not belong together: every row would look wrong."""
     n_classes = len(classes)
-    size = max(2000, 10 * n_classes)
+    size, rows = max(2000, 10 * n_classes), np.arange(len(codes))
     if len(codes) > size:
         rows = np.random.default_rng(0).integers(len(codes), size=size)
-        codes, probs = codes[rows], probs[rows]
-    counts = cross_counts(codes, probs.argmax(1), n_classes)
+    firsts = np.concatenate([probs[rows[part]].argmax(1) for part in chunks(len(rows), n_classes)])
+    counts = cross_counts(codes[rows], firsts, n_classes)
     usual, sizes = counts.argmax(1), counts.sum(1)
     moved = (counts.max(1) > 0.5 * sizes) & (counts.max(1) >= 3 * counts.diagonal() + 5)
     for _ in range(min(n_classes, 30)):  # keep only classes that trade places with one another
@@ -137,7 +153,7 @@ def _check_agreement(codes: Codes, probs: Floats, classes: Classes, named: bool)
     n_rows = max(1, sizes.sum())
     chance = sizes @ counts.sum(0) / n_rows**2
     at_chance = abs(counts.trace() / n_rows - chance) < 4 * np.sqrt(chance * (1 - chance) / n_rows)
-    if n_rows >= 50 and at_chance and probs.max(1).mean() - chance > 0.6 * (1 - chance):
+    if n_rows >= 50 and at_chance and probs[rows, firsts].mean() - chance > 0.6 * (1 - chance):
         raise InputError(
             "pred_probs is confident, yet agrees with the labels no more than chance would. "
             "Most likely its rows are in another order than the labels: predict without "

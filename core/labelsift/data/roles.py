@@ -17,6 +17,7 @@ from labelsift.data.formats import numpy_files
 from labelsift.data.formats.table import Hints, Table
 from labelsift.data.labels import as_column
 from labelsift.data.source import Source, usual_label
+from labelsift.data.stored import mapped
 
 TRAIN = re.compile(r"train(ing)?|0(\.0)?|false")
 TEST = re.compile(r"test(ing)?|val(id(ation)?)?|dev|eval|hold-?out|1(\.0)?|true")
@@ -24,6 +25,12 @@ TEST = re.compile(r"test(ing)?|val(id(ation)?)?|dev|eval|hold-?out|1(\.0)?|true"
 
 def names_in(names: Any) -> list[Any]:
     return [] if names is None else [names] if np.isscalar(names) else list(names)
+
+
+def _are_names(given: Any) -> bool:
+    return isinstance(given, str | list | tuple) and all(
+        isinstance(n, str) for n in names_in(given)
+    )
 
 
 class Roles:
@@ -34,10 +41,15 @@ class Roles:
         self.taken: dict[Any, str] = {}
         self.paths: list[Path] = []
 
+    @property
+    def usual_label(self) -> Any:
+        name = usual_label(self.table)
+        return None if name in self.taken else name
+
     def label(self, labels: Any) -> tuple[Source, Any]:
         """The source, with a column added for labels that came beside it, and that column."""
         table = self.table
-        if labels is None and (labels := usual_label(table)) is None:
+        if labels is None and (labels := self.usual_label) is None:
             if table.cells.shape[1] != 1:
                 raise InputError(
                     f"Pass labels for '{table.name}', or name its label column. "
@@ -45,10 +57,14 @@ class Roles:
                 )
             labels = table.cells.columns[0]
         values = self.values(labels, "label")
-        if self.taken:
-            return self.source, next(iter(self.taken))
+        if named := [name for name, role in self.taken.items() if role == "label"]:
+            return self.source, named[0]
         name = "label" if values.name is None else values.name
-        same = name in table.cells and table.cells[name].equals(values.set_axis(table.cells.index))
+        same = (
+            name in table.cells
+            and name not in self.taken
+            and table.cells[name].equals(values.set_axis(table.cells.index))
+        )
         while name in table.cells and not same:
             name = f"{name}_given"
         self.taken[name] = "label"
@@ -79,20 +95,33 @@ class Roles:
             return None
         if self._is_file(given):
             given = self._read(given, kind)
-        elif isinstance(given, str | list | tuple) and all(
-            isinstance(n, str) for n in names_in(given)
-        ):
-            free = [str(name) for name in self.table.cells if name not in self.taken]
-            for pattern in names_in(given):
-                matches = [] if self._is_column(pattern) else fnmatch.filter(free, pattern)
-                for name in matches or [pattern]:
-                    chosen[self.table.column(name, kind)] = kind
+        elif _are_names(given):
+            chosen |= dict.fromkeys(self._columns(given, kind), kind)
             return None
         return matched(given, self.table.cells.index, f"rows of {kind} values", self.indexed)
+
+    def annotations(self, given: Any) -> Any:
+        """A table of them: the data's own columns, a file's, or what was passed."""
+        if self._is_file(given):
+            return self._read(given, "annotations")
+        if not _are_names(given):
+            return given
+        names = self._columns(given, "an annotator's labels")
+        self.taken |= dict.fromkeys(names, "annotator")
+        return self.table.cells[names]
+
+    def _columns(self, patterns: Any, role: str) -> list[Any]:
+        free, found = [str(name) for name in self.table.cells if name not in self.taken], []
+        for pattern in names_in(patterns):
+            matches = [] if self._is_column(pattern) else fnmatch.filter(free, pattern)
+            found += [self.table.column(name, role) for name in matches or [pattern]]
+        return found
 
     def _read(self, file: files.File, kind: str) -> Any:
         if not isinstance(file, files.Upload):
             self.paths.append(files.existing(file))
+            if kind == "probability" and files.suffix_of(file) == ".npy":
+                return mapped(file)
         return _read_matrix(file, kind)
 
     def _is_column(self, name: Any) -> bool:

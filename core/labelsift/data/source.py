@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from labelsift.base.errors import InputError, listed
+from labelsift.base.memo import once
 from labelsift.data import files
 from labelsift.data.folders import Archive, Directory, Folder, table_of_images
 from labelsift.data.formats import numpy_files
@@ -67,7 +68,7 @@ def likely_label(table: Table) -> Any:
 
 
 def _hash_of(raw: bytes) -> Callable[[], str]:
-    return cache(lambda: hashlib.sha256(raw).hexdigest())
+    return once(lambda: hashlib.sha256(raw).hexdigest())
 
 
 def _nothing_beside_an_upload(path: str) -> bytes:
@@ -141,11 +142,11 @@ def _in_memory(data: Any) -> Source:
             raise InputError(f"Several columns are named {listed(twice)}. Rename them.")
         check_shape("the table", *data.shape)
         cells = data.copy()
-        fingerprint = cache(lambda: _hash_of(cells.to_csv(lineterminator="\n").encode())())
+        fingerprint = once(lambda: _hash_of(cells.to_csv(lineterminator="\n").encode())())
         return Source(Table("the table", cells), fingerprint, read=Directory(Path.cwd()).read)
     X = _checked_matrix(data)
     table = Table("the array", pd.DataFrame(index=pd.RangeIndex(X.shape[0])))
-    return Source(table, cache(partial(_hash_of_matrix, X)), X)
+    return Source(table, once(partial(_hash_of_matrix, X)), X)
 
 
 def _is_sequence(data: Any) -> bool:

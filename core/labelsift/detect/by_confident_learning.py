@@ -8,7 +8,7 @@ import torch
 from labelsift.base.arrays import BLANK, Array, Codes, Floats
 from labelsift.data.dataset import Dataset
 from labelsift.detect.confident import ConfidentLearning
-from labelsift.detect.diagnosis import diagnose, looks_memorised
+from labelsift.detect.diagnosis import diagnose, diagnose_in_parts, looks_memorised
 from labelsift.detect.finding import Finding, NoiseRate, with_doubt
 from labelsift.detect.rank import rivals, self_confidence
 
@@ -18,8 +18,11 @@ class Rules:
 
     def __init__(self, data: Dataset, probs: Floats, device: torch.device) -> None:
         self._data, self._probs, problem = data, probs, data.problem
-        arranged = probs[problem.rows][:, problem.classes]
-        self._diagnosis = diagnose(problem.labels, arranged.T)
+        if data.is_vast:
+            arranged, self._diagnosis = probs, diagnose_in_parts(problem.labels, probs)
+        else:
+            arranged = probs.take(problem.rows, 0).take(problem.classes, 1)
+            self._diagnosis = diagnose(problem.labels, arranged.T)
         small = np.append(self._diagnosis.too_small, False)[problem.labels]
         self._learning = ConfidentLearning(np.where(small, BLANK, problem.labels), arranged, device)
 
@@ -41,7 +44,7 @@ class Rules:
         memorised = given and looks_memorised(labels, probs)
         return Finding(
             probs,
-            with_doubt(labels, probs, p_wrong, labels >= 0),
+            probs if self._data.is_vast else with_doubt(labels, probs, p_wrong, labels >= 0),
             p_wrong,
             self.flags(rule, frac_noise),
             counts,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from labelsift.base.arrays import Codes, Floats, Rows
+from labelsift.base.arrays import Codes, Floats, Mask, Rows
 from labelsift.data.dataset import Dataset
 from labelsift.data.neighbours import principal
 from labelsift.data.projection import map_features
@@ -13,7 +13,13 @@ SMALLEST = 3
 
 
 def cluster_errors(
-    data: Dataset, rows: Rows, suggested: Codes, p_wrong: Floats, names: tuple, device: torch.device
+    data: Dataset,
+    rows: Rows,
+    no_class: Mask,
+    suggested: Codes,
+    p_wrong: Floats,
+    names: tuple,
+    device: torch.device,
 ) -> pd.DataFrame:
     """One row a cluster, largest first; `positions` lists its rows, the most suspect first.
 
@@ -21,10 +27,14 @@ def cluster_errors(
     places it is split. Stragglers are gathered by the class that they look like.
     """
     features = map_features(data)
-    points = features.restored(principal(features, device))[:, :16]
+    points = features.restored(principal(features, device)[:, :16])
     rows = rows[np.argsort(-p_wrong[rows], kind="stable")]
-    frame = pd.DataFrame({"row": rows, "given": data.codes[rows], "true": suggested[rows]})
-    stray = frame.groupby(["given", "true"])["row"].transform("size") < SMALLEST
+    true = np.where(no_class, len(names), suggested)[rows]
+    frame, names = (
+        pd.DataFrame({"row": rows, "given": data.codes[rows], "true": true}),
+        (*names, None),
+    )
+    stray = (frame.groupby(["given", "true"])["row"].transform("size") < SMALLEST) | no_class[rows]
     found = []
     for (given, true), group in frame.assign(given=frame["given"].mask(stray, -1)).groupby(
         ["given", "true"]
@@ -36,7 +46,8 @@ def cluster_errors(
             labelled = (
                 f"labelled {given}" if len(labels) == 1 else f"with {len(labels)} different labels"
             )
-            text = f"{count} {labelled} that look{'s' * (len(part) == 1)} like {names[true]}"
+            like = "no class" if names[true] is None else names[true]
+            text = f"{count} {labelled} that look{'s' * (len(part) == 1)} like {like}"
             found.append((text, len(part), given, names[true], float(p_wrong[part].mean()), part))
     columns = ["description", "rows", "given", "suggested", "p_wrong", "positions"]
     table = pd.DataFrame(found, columns=columns, dtype=object).astype(

@@ -5,6 +5,7 @@ Class matrices have a row for each given label and a column for each true one.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -13,8 +14,9 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Array, Codes, Floats, Mask, Rows, chunks, cross_counts
-from labelsift.base.device import tensor
+from labelsift.base.device import room, tensor
 from labelsift.base.errors import InputError, check_choice
+from labelsift.detect.finding import sparing_one
 from labelsift.noise.matrices import whole_rows
 
 RULES = ("confusion", "confident_joint", "prune_by_class", "prune_by_noise_rate", "both")
@@ -24,48 +26,67 @@ SLACK = 1e-6
 
 @dataclass(frozen=True)
 class _Picks:
-    """The rows that a rule takes at its full count, each with its cell and its rank there."""
+    """The rows that a rule takes at its full count, and any that tie with them, cell by cell."""
 
     rows: Rows
-    given: Codes
-    true: Codes
-    ranks: Rows
+    cells: Codes  # given × K + true, ascending
+    scores: Floats
+
+    @cached_property
+    def _ranks(self) -> Rows:
+        order = np.argsort(4.0 * self.cells - self.scores, kind="stable")  # ties keep their order
+        ranks = np.empty(len(order), np.int64)
+        ranks[order] = np.arange(len(order)) - np.searchsorted(self.cells, self.cells)
+        return ranks
+
+    def within(self, quota: Array) -> Rows:
+        if len(self.rows) == quota.sum():
+            return self.rows
+        return self.rows[self._ranks < quota.take(self.cells)]
 
 
 class ConfidentLearning:
     """Each step is computed when first needed, and serves every rule and every `frac_noise`.
 
     Rows with a blank label take no part. Nor do classes that the model never gives a chance.
+    The probabilities are only ever read in parts, so they may be larger than memory.
     """
 
     def __init__(self, labels: Codes, pred_probs: Floats, device: torch.device) -> None:
-        self.labels, self.n_classes, self._device = labels, pred_probs.shape[1], device
-        self._probs = tensor(pred_probs, device)
-        self._own = self._probs.gather(1, tensor(labels, device).clamp(min=0)[:, None])[:, 0]
-        self.self_confidence = self._own.cpu().numpy()
+        self.labels, self.n_classes = labels, pred_probs.shape[1]
+        self._probs, self._device = pred_probs, device
+        self.self_confidence = self._cells(np.arange(len(labels)), np.maximum(labels, 0))
         self.sizes = np.bincount(labels + 1, minlength=self.n_classes + 1)[1:]
         totals = np.bincount(labels + 1, self.self_confidence, self.n_classes + 1)[1:]
         means = totals / np.maximum(self.sizes, 1)
         self.unjudged = means < 2 * SLACK
         self.thresholds = np.where(self.unjudged, 2, means)
 
+    def _cells(self, rows: Rows, columns: Codes) -> Floats:
+        probs = self._probs
+        if isinstance(probs, np.ndarray) and probs.flags.c_contiguous:
+            return probs.take(rows * self.n_classes + columns)
+        return probs[rows, columns]
+
     @cached_property
     def _scan(self) -> tuple[Mask, Codes]:
         """Whether the model prefers another class, and the confident guess, or -1 for none."""
-        limits = tensor(self.thresholds - SLACK, self._device)
-        # One product gives the number of confident classes and, where there is one, which.
-        tallies = torch.stack([torch.ones_like(limits), torch.arange(len(limits)).to(limits)])
-        tops, guesses = [], []
-        for part in chunks(len(self._probs), self.n_classes, 1 << 20):
-            probs = self._probs[part]
-            count, guess = tallies @ torch.ge(probs, limits, out=torch.empty_like(probs)).T
-            several = (count > 1).nonzero()[:, 0]
-            guess = (guess + count.clamp(max=1) - 1).long()
-            guesses.append(guess.index_put_((several,), probs.index_select(0, several).max(1)[1]))
-            tops.append(_row_maxima(probs))
-        judged = ~np.append(self.unjudged, True)[self.labels]
-        disagrees = (self._own + SLACK < torch.cat(tops)).cpu().numpy()
-        return disagrees & judged, np.where(judged, torch.cat(guesses).cpu().numpy(), -1)
+        own, labels = self.self_confidence, self.labels
+        limits = (self.thresholds - SLACK).astype(np.float32)
+        sure = own >= limits.take(labels)
+        guesses, disagrees = (labels + 1) * sure - 1, np.empty(len(own), bool)
+        for part in chunks(len(own), self.n_classes, room(self._device, 1 << 21)):
+            probs = tensor(self._probs[part], self._device)
+            tops = _row_maxima(probs).cpu().numpy()
+            disagrees[part] = own[part] + SLACK < tops
+            # A label that is confident and the first choice is the guess, whatever the others are.
+            open_ = np.flatnonzero((tops >= limits.min()) & ~(sure[part] & (own[part] == tops)))
+            chosen = probs.index_select(0, tensor(open_, self._device))
+            guesses[part][open_] = _guesses(chosen, tensor(limits, self._device)).cpu().numpy()
+        if self.unjudged.any() or self.sizes.sum() < len(labels):
+            left_out = np.append(self.unjudged, True)[labels]
+            disagrees[left_out], guesses[left_out] = False, -1
+        return disagrees, guesses
 
     @cached_property
     def counts(self) -> Array:
@@ -83,43 +104,41 @@ class ConfidentLearning:
         check_choice("rule", rule, RULES)
         if not isinstance(frac_noise, Real) or not 0 < frac_noise <= 1:
             raise InputError(f"frac_noise must be above 0 and at most 1, not {frac_noise!r}.")
+        return sparing_one(self.labels, self._flags(rule, frac_noise), -self.self_confidence)
+
+    def _flags(self, rule: str, frac_noise: float) -> Mask:
         disagrees, guess = self._scan
         if rule == "confusion":
-            return self._sparing_one(disagrees.copy())
+            return disagrees.copy()
         if rule == "confident_joint":
-            return self._sparing_one((guess >= 0) & (guess != self.labels))
+            return (guess >= 0) & (guess != self.labels)
         flagged, quota = disagrees.copy(), self._quota(frac_noise)
+        by_class = np.diag(quota.diagonal())
         if rule != "prune_by_class":
-            flagged &= self._taken(self._by_margin, quota)
+            flagged &= self._mask(self._by_margin.within(quota - by_class))
         if rule != "prune_by_noise_rate":
-            flagged &= self._taken(self._by_confidence, quota)
-        return self._sparing_one(flagged)
+            flagged &= self._mask(self._by_confidence.within(by_class))
+        return flagged
 
     def _quota(self, frac_noise: float) -> Array:
         """How many rows each cell prunes; the diagonal holds the count of a whole class."""
-        kept = self.calibrated.diagonal()
-        wrong = (self.calibrated * frac_noise + 1e-9).astype(np.int64)
+        kept, wrong = self.calibrated.diagonal(), self.calibrated.copy()
+        if frac_noise < 1:
+            wrong = (wrong * frac_noise + 1e-9).astype(np.int64)
         right = (kept + (self.sizes - kept) * (1 - frac_noise) + 1e-9).astype(np.int64)
         np.fill_diagonal(wrong, self.sizes - right)
         return wrong
 
-    def _taken(self, picks: _Picks, quota: Array) -> Mask:
+    def _mask(self, rows: Rows) -> Mask:
         taken = np.zeros(len(self.labels), bool)
-        taken[picks.rows[picks.ranks < quota[picks.given, picks.true]]] = True
+        taken[rows] = True
         return taken
 
-    def _sparing_one(self, flagged: Mask) -> Mask:
-        """No rule may empty a class: its most plausible row stays."""
-        lost = np.bincount(self.labels[flagged], minlength=self.n_classes)
-        for code in np.flatnonzero((lost == self.sizes) & (lost > 0)):
-            rows = np.flatnonzero(self.labels == code)
-            flagged[rows[self.self_confidence[rows].argmax()]] = False
-        return flagged
-
     def _by_class(self, rows: Rows) -> list[Rows]:
-        labels = self.labels[rows].astype(np.int16)  # sorts by radix
-        ends = np.bincount(labels + 1, minlength=self.n_classes + 1).cumsum()
-        return np.split(rows[np.argsort(labels, kind="stable")], ends[:-1])[1:]
+        labels = self.labels.take(rows).astype(np.int8 if self.n_classes < 127 else np.int16)
+        ends = np.bincount(labels + 1, minlength=self.n_classes + 1).cumsum().tolist()
+        ordered = rows.take(np.argsort(labels, kind="stable"))  # so narrow a type sorts by radix
+        return [ordered[start:end] for start, end in pairwise(ends)]
 
     @cached_property
     def _members(self) -> list[Rows]:
@@ -127,7 +146,8 @@ class ConfidentLearning:
 
     @cached_property
     def _by_margin(self) -> _Picks:
-        return self._picks(self._quota(1.0) * (1 - np.eye(self.n_classes, dtype=np.int64)))
+        np.fill_diagonal(quota := self._quota(1.0), 0)
+        return self._picks(quota)
 
     @cached_property
     def _by_confidence(self) -> _Picks:
@@ -138,34 +158,41 @@ class ConfidentLearning:
 
         A cell on the diagonal takes those with the least confidence in their label.
         """
-        found = [(np.empty(0, np.int64),) * 3 + (np.empty(0, np.float32),)]
+        found = [(np.empty(0, np.int64),) * 2 + (np.empty(0, np.float32),)]
         disputed = self._by_class(np.flatnonzero(self._scan[0]))
         for code in np.flatnonzero(quota.any(1)).tolist():
-            true, picks = np.flatnonzero(quota[code]), None
-            wanted = quota[code, true]
+            true = quota[code].nonzero()[0]
+            wanted, picks = quota[code].take(true), None
             # Only a disputed row has a positive margin, so in a large class those often suffice.
-            if not quota[code, code] and len(disputed[code]) >= max(200, wanted.max()):
+            if true[0] != code and len(disputed[code]) >= max(200, wanted.max()):
                 picks = self._leading(code, disputed[code], true, wanted)
             if picks is None or picks[-1].min() <= 2 * SLACK:
                 picks = self._leading(code, self._members[code], true, wanted)
             found.append(picks)
-        picked, given, true, score = map(np.concatenate, zip(*found, strict=True))
-        cells = given * self.n_classes + true
-        order = np.argsort(4.0 * cells - score, kind="stable")  # ties keep the order of the rows
-        ranks = np.arange(len(order)) - np.searchsorted(cells, cells)
-        return _Picks(picked[order], given, true, ranks)
+        return _Picks(*map(np.concatenate, zip(*found, strict=True)))
 
     def _leading(self, code: int, rows: Rows, true: Codes, wanted: Array) -> tuple[Any, ...]:
-        """Row, label, true class and score of each cell's `wanted` best, and of any that tie."""
-        chosen = tensor(rows, self._device)
-        scores = -self._own.index_select(0, chosen)[None]
+        """Row, cell and score of each cell's `wanted` best, and of any that tie."""
+        values = -self.self_confidence.take(rows)[None]
         if true[0] != code:
-            columns = tensor(true, self._device)
-            scores = self._probs.index_select(0, chosen).index_select(1, columns).T + scores
-        values = scores.contiguous().cpu().numpy()
+            most = 3 * len(true) > self.n_classes and isinstance(self._probs, np.ndarray)
+            rivals = self._probs.take(rows, 0).T[true] if most else self._cells(rows, true[:, None])
+            values = np.add(rivals, values, order="C")
         cuts = np.sort(values)[np.arange(len(true)), -wanted]
-        cell, at = np.divmod(np.flatnonzero(values >= cuts[:, None]), len(rows))
-        return rows[at], np.full(len(at), code), true[cell], values[cell, at]
+        places = (values >= cuts[:, None]).ravel().nonzero()[0]
+        cell = places // len(rows)
+        at = places - cell * len(rows)
+        return rows.take(at), code * self.n_classes + true.take(cell), values.take(places)
+
+
+def _guesses(probs: Tensor, limits: Tensor) -> Tensor:
+    """Each row's one confident class; of several, its first choice; for none, -1."""
+    # One product gives the number of confident classes and, where there is one, which.
+    tallies = torch.stack([torch.ones_like(limits), torch.arange(len(limits)).to(limits)])
+    count, guess = tallies @ torch.ge(probs, limits, out=torch.empty_like(probs)).T
+    several = (count > 1).nonzero()[:, 0]
+    guess = (guess + count.clamp(max=1) - 1).long()
+    return guess.index_put_((several,), probs.index_select(0, several).max(1)[1])
 
 
 def _row_maxima(probs: Tensor) -> Tensor:

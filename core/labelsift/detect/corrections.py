@@ -10,11 +10,17 @@ from labelsift.data.formats.table import Edits
 from labelsift.data.labels import Classes
 from labelsift.detect.reviews import DROP, Answers
 
-FIXES = ("reviewed", "relabel", "drop")
+FIXES = ("reviewed", "relabel", "drop", "suggested")
 
 
 def corrections(
-    data: Dataset, classes: Classes, answers: Answers, flagged: Mask, suggested: Codes, fix: str
+    data: Dataset,
+    classes: Classes,
+    answers: Answers,
+    flagged: Mask,
+    no_class: Mask,
+    suggested: Codes,
+    fix: str,
 ) -> tuple[Edits, pd.DataFrame]:
     """The edits to the source's cells, and a record with a row for each."""
     check_choice("fix", fix, FIXES)
@@ -25,7 +31,8 @@ def corrections(
         )
     typed = data.source.table.cells[data.label_column]
     by_model = flagged & ~answers.given & (fix != "reviewed")
-    new = np.where(by_model, DROP if fix == "drop" else suggested, data.codes)
+    dropped = (fix == "drop") | ((fix == "suggested") & no_class)
+    new = np.where(by_model, np.where(dropped, DROP, suggested), data.codes)
     new = np.where(answers.given, answers.codes, new)
     rows = np.flatnonzero((new == DROP) | ((new >= 0) & (new != classes.coded(typed))))
     kept = new[rows] != DROP
@@ -37,7 +44,9 @@ def corrections(
             "new_label": np.array([values.get(row) for row in rows.tolist()], "O"),
             "action": np.where(kept, "relabel", "drop"),
             "decided_by": np.select(
-                [by_model[rows], answers.bulk[rows]], ["model", "person, in bulk"], "person"
+                [by_model[rows], answers.bulk[rows], answers.given[rows] | (not data.by_consensus)],
+                ["model", "person, in bulk", "person"],
+                "consensus",
             ),
         },
         index=data.index[rows],

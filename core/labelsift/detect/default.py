@@ -5,22 +5,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import Tensor
 
-from labelsift.base.arrays import Floats
-from labelsift.base.device import tensor
+from labelsift.base.arrays import BLANK, Floats
+from labelsift.base.device import one_hot, tensor
 from labelsift.base.errors import InputError
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset, Problem
 from labelsift.data.limits import check_limit
 from labelsift.detect.channel import class_probabilities, posterior
 from labelsift.detect.diagnosis import Diagnosis, diagnose, looks_memorised
-from labelsift.detect.evidence import Evidence, one_hot, smoothed
-from labelsift.detect.finding import Finding, NoiseRate, doubts, expected_counts, with_doubt
+from labelsift.detect.evidence import Evidence, smoothed
+from labelsift.detect.finding import (
+    Finding,
+    NoiseRate,
+    doubts,
+    expected_counts,
+    sparing_one,
+    with_doubt,
+)
 from labelsift.detect.judge import judge
 from labelsift.detect.signals import Signals, flexible_scores, measure
 from labelsift.detect.trees import trees_would_help
 from labelsift.models.predict import out_of_sample
 from labelsift.models.tasks import ONE_GROUP
 
+TREE_ROWS = 150_000  # that the trees learn from
 UNKNOWN = 0.02  # the least p_wrong of a row that the model cannot judge
 
 
@@ -60,7 +68,10 @@ def examine(problem: Problem, run: Run) -> Examination:
     )
     run.progress("Weighing the evidence", 0.7)
     if evidence.smooth and _wants_trees(problem, evidence, run):
-        trees = out_of_sample(problem, "trees", 3, run.part(0.7, 0.9, "Growing trees"))
+        taught = np.where(np.arange(len(labels)) < TREE_ROWS, labels, BLANK)
+        trees = out_of_sample(
+            replace(problem, labels=taught), "trees", 3, run.part(0.7, 0.9, "Growing trees")
+        )
         evidence = replace(evidence, models=[*evidence.models, tensor(trees.T, run.device)])
 
     overall = evidence.overall
@@ -77,7 +88,7 @@ def examine(problem: Problem, run: Run) -> Examination:
 def _wants_trees(problem: Problem, evidence: Evidence, run: Run) -> bool:
     def residuals() -> Tensor:
         labels = tensor(problem.taught, run.device)
-        targets = one_hot(problem.taught, problem.n_classes, run.device).T
+        targets = one_hot(labels, problem.n_classes).T
         probs = class_probabilities(flexible_scores(evidence, labels), labels, lean=0.0)
         moves = posterior(probs, labels, rounds=2) @ targets.T + 1e-6
         return targets - (moves / moves.sum(1, keepdim=True)).T @ probs
@@ -103,12 +114,7 @@ def _finding(
     )
 
     p_wrong = doubts(labels, beliefs)
-    flagged = p_wrong > 0.5
-    sizes = np.bincount(labels[known], minlength=problem.n_classes)
-    for code in np.flatnonzero(
-        (np.bincount(labels[flagged], minlength=len(sizes)) == sizes) & (sizes > 0)
-    ):
-        flagged[np.where(labels == code, p_wrong, 2).argmin()] = False  # a class is never emptied
+    flagged = sparing_one(labels, p_wrong > 0.5, p_wrong)
     value, unseen = float(p_wrong[known].mean()), float(blind.sum() / known.sum())
     high = high + unseen * (1 - high) if diagnosis.learnable else high
     rate = NoiseRate(value, max(0.0, min(low * (1 - unseen), value)), min(1.0, max(high, value)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelsift.base.arrays import Array, Codes, Floats, Mask
+from labelsift.base.arrays import Array, Codes, Floats, Mask, chunks
 
 FEWEST_ROWS = 5  # in a class that can be judged
 FAINTEST = 0.1  # correlation of scores and labels
@@ -43,7 +43,8 @@ class Diagnosis:
 def looks_memorised(labels: Codes, pred_probs: Floats) -> bool:
     """Out of sample, hardly any model agrees with all but one label in 200."""
     known = labels >= 0
-    return known.sum() >= 50 and np.mean(pred_probs.argmax(1)[known] != labels[known]) < 0.005
+    firsts = np.concatenate([pred_probs[part].argmax(1) for part in chunks(*pred_probs.shape)])
+    return known.sum() >= 50 and np.mean(firsts[known] != labels[known]) < 0.005
 
 
 def diagnose(labels: Codes, scores: Floats) -> Diagnosis:
@@ -53,12 +54,7 @@ def diagnose(labels: Codes, scores: Floats) -> Diagnosis:
         labels, scores = labels[known], scores[:, known]
     n_rows, sizes = len(labels), np.bincount(labels, minlength=n_classes)
     own = scores[labels, np.arange(n_rows)]
-    covariance = np.bincount(labels, own, n_classes) / n_rows - scores.mean(1) * sizes / n_rows
-    spreads = scores.var(1), sizes / n_rows * (1 - sizes / n_rows)
-    signal = float(covariance.sum() / max(np.sqrt(spreads[0].sum() * spreads[1].sum()), 1e-12))
-    by_class = covariance / np.maximum(np.sqrt(spreads[0] * spreads[1]), 1e-12)
-    learnable = signal > FAINTEST and _t_value(signal, n_rows * (n_classes - 1)) > 4
-
+    signal, by_class, learnable = _agreement(labels, own, scores.mean(1), scores.var(1))
     never = (scores.max(1) < 1e-6) & (sizes > 0)
     small = (sizes < FEWEST_ROWS) & (sizes > 0) & ~never
     faint = (_t_value(by_class, n_rows) < 3) & (sizes > 0) & ~small & ~never & learnable
@@ -66,7 +62,42 @@ def diagnose(labels: Codes, scores: Floats) -> Diagnosis:
         faint &= sizes > 2 * _inflow(labels, scores, faint)
     twins = _twins(labels, scores, ~(never | small | faint) & (sizes > 0)) if learnable else ()
     disagreement = float(np.mean(own < scores.max(0)))
-    return Diagnosis(signal, bool(learnable), disagreement, small, never, faint, twins)
+    return Diagnosis(signal, learnable, disagreement, small, never, faint, twins)
+
+
+def diagnose_in_parts(labels: Codes, probs: Floats) -> Diagnosis:
+    """As much as one pass over (n, K) probabilities tells."""
+    n_classes, known = probs.shape[1], labels >= 0
+    sums, squares, highest, tops = *np.zeros((3, n_classes)), []
+    for part in chunks(len(labels), n_classes):
+        own = probs[part][known[part]]
+        sums, squares = sums + own.sum(0), squares + np.einsum("ij,ij->j", own, own)
+        highest = np.maximum(highest, own.max(0, initial=0))
+        tops.append(own.max(1))
+    own, means = probs[np.flatnonzero(known), labels[known]], sums / known.sum()
+    spreads = (squares / known.sum() - means**2).clip(0)
+    signal, _, learnable = _agreement(labels[known], own, means, spreads)
+    sizes = np.bincount(labels[known], minlength=n_classes)
+    never = (highest < 1e-6) & (sizes > 0)
+    small, differ = (
+        (sizes < FEWEST_ROWS) & (sizes > 0) & ~never,
+        np.mean(own < np.concatenate(tops)),
+    )
+    return Diagnosis(signal, learnable, float(differ), small, never, sizes < 0, ())
+
+
+def _agreement(
+    labels: Codes, own: Floats, means: Floats, variances: Floats
+) -> tuple[float, Floats, bool]:
+    """The correlation of scores and labels, overall and by class, and whether it is any use."""
+    n_rows, n_classes = len(labels), len(means)
+    shares = np.bincount(labels, minlength=n_classes) / n_rows
+    covariance = np.bincount(labels, own, n_classes) / n_rows - means * shares
+    spreads = variances, shares * (1 - shares)
+    signal = float(covariance.sum() / max(np.sqrt(spreads[0].sum() * spreads[1].sum()), 1e-12))
+    by_class = covariance / np.maximum(np.sqrt(spreads[0] * spreads[1]), 1e-12)
+    learnable = signal > FAINTEST and _t_value(signal, n_rows * (n_classes - 1)) > 4
+    return signal, by_class, bool(learnable)
 
 
 def _correlation(first: Array, second: Array) -> float:

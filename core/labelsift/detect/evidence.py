@@ -6,6 +6,7 @@ They are built once for a set of features, and then serve any labels.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Codes, Mask, chunks
-from labelsift.base.device import dots, tensor
+from labelsift.base.device import dots, one_hot, room, tensor
+from labelsift.base.memo import Memo
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.data.features import Features
@@ -40,19 +42,25 @@ class Evidence:
     smooth: list[Tensor]  # from the features, in the order of `Smoothers`
     models: list[Tensor]  # probabilities: the user's, the trees'
 
-    @property
+    @cached_property
     def overall(self) -> Tensor:
-        views = [torch.stack(self.smooth).mean(0)] if self.smooth else []
-        return torch.stack(views + self.models).mean(0)
+        views = [_mean(self.smooth)] if self.smooth else []
+        return _mean(views + self.models)
 
     def of_classes(self, kept: Tensor) -> "Evidence":
+        if len(kept) == len((self.smooth + self.models)[0]):
+            return self
         return Evidence([s[kept] for s in self.smooth], [s[kept] for s in self.models])
+
+
+def _mean(scores: list[Tensor]) -> Tensor:
+    return reduce(torch.add, scores) / len(scores)
 
 
 def smoothed(problem: Problem, labels: Codes, run: Run) -> list[Tensor]:
     """Each smoother's scores for these labels."""
     built = smoothers(problem.features, problem.taught >= 0, run)
-    targets = one_hot(labels, problem.n_classes, run.device)
+    targets = one_hot(tensor(labels, run.device), problem.n_classes)
     return [smoother(targets).T.contiguous() for smoother in built]
 
 
@@ -63,7 +71,8 @@ def smoothers(features: Features, teaches: Mask, run: Run) -> Smoothers:
         ridge = Ridge(_kernel_basis(features, run.device), features.groups, teaches, run.device)
         return Smoothers(ridge.smoother(0.4), ridge.smoother(4.0), *local)
 
-    return features.memo.get(("smoothers", run.device, np.packbits(teaches).tobytes()), build)
+    kept = features.memo.get("smoothers", lambda: Memo(4))
+    return kept.get((run.device, np.packbits(teaches).tobytes()), build)
 
 
 def _kernel_basis(features: Features, device: torch.device) -> Basis:
@@ -98,28 +107,23 @@ def _local_smoothers(features: Features, teaches: Mask, run: Run) -> list[Smooth
     )
     usable = tensor(teaches[near.rows] & np.isfinite(near.distances), run.device)
     k = min(20, rows.shape[1])
-    weights = [torch.zeros_like(usable, dtype=torch.float32) for _ in range(2)]
-    for part in chunks(len(rows), k * max(k, points.shape[1]), 1 << 20):
+    weights = [points.new_empty(len(rows), k) for _ in range(2)]
+    for part in chunks(len(rows), k * max(k, points.shape[1]), room(run.device, 1 << 19)):
         used = usable[part, :k]
-        offsets = (points[rows[part, :k]] - points[part, None]) * used[..., None]
-        inner = offsets @ offsets.mT
+        offsets = torch.nn.functional.embedding(rows[part, :k], points).sub_(points[part, None])
+        inner = (offsets @ offsets.mT).mul_(used[:, None] & used[..., None])
         squares = inner.diagonal(dim1=1, dim2=2)
         reach = squares.amax(1, keepdim=True) + 1e-9
         to_row = (-squares / reach).exp() * used
         among = (2 * inner / reach[..., None]).exp_().mul_(to_row[:, None] * to_row[..., None])
         for found, nugget in zip(weights, (0.1, 1.0), strict=True):
-            found[part, :k] = torch.linalg.solve(among + nugget * torch.eye(k).to(among), to_row)
-    weights.append(usable / (usable.cumsum(1) + 9))
+            found[part] = torch.linalg.solve(among + nugget * torch.eye(k).to(among), to_row)
+    weights.append(usable / usable.cumsum(1, dtype=torch.float32).add_(9))
 
     def smoother(own: Tensor) -> Smoother:
-        own = own / own.sum(1, keepdim=True).clamp(min=0.1)
+        own /= own.sum(1, keepdim=True).clamp(min=0.1)
         return lambda targets: torch.nn.functional.embedding_bag(
-            rows, targets, per_sample_weights=own, mode="sum"
+            rows[:, : own.shape[1]], targets, per_sample_weights=own, mode="sum"
         )
 
     return [smoother(own) for own in weights]
-
-
-def one_hot(labels: Codes, n_classes: int, device: torch.device) -> Tensor:
-    """(n, K); a blank label gives a row of zeros."""
-    return (tensor(labels, device)[:, None] == torch.arange(n_classes, device=device)).float()

@@ -63,3 +63,12 @@ def with_doubt(labels: Codes, beliefs: Floats, p_wrong: Floats, rows: Mask) -> F
     chance, changed = p_wrong[rows, None], beliefs.copy()
     changed[rows] = np.where(own, 1 - chance, chance * others / others.sum(1, keepdims=True))
     return changed
+
+
+def sparing_one(labels: Codes, flagged: Mask, suspicion: Floats) -> Mask:
+    """No detector may empty a class: its least suspect row stays."""
+    sizes = np.bincount(labels + 1)[1:]
+    lost = np.bincount(labels.compress(flagged), minlength=len(sizes))
+    for code in np.flatnonzero((lost == sizes) & (lost > 0)):
+        flagged[np.where(labels == code, suspicion, np.inf).argmin()] = False
+    return flagged

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Array, Codes, Rows, cross_counts
+from labelsift.base.arrays import Array, Codes, Floats, Mask, Rows, cross_counts
 from labelsift.base.errors import InputError, counted, listed
+from labelsift.base.memo import Memo
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
 from labelsift.data.labels import Classes
@@ -17,6 +18,7 @@ from labelsift.data.neighbours import neighbours
 from labelsift.detect.clusters import cluster_errors
 from labelsift.detect.detector import Detector
 from labelsift.detect.finding import Finding, NoiseRate
+from labelsift.detect.outsiders import outsider_chance
 from labelsift.detect.rank import rivals
 from labelsift.detect.review_files import Review
 from labelsift.detect.reviews import DROP, Answer, Answers, Outlook, outlook, queue, reviewed
@@ -36,14 +38,17 @@ class Outcome:
     unreviewed: Finding
     classes: Classes  # the data's, then any that reviewers added
     answered: Mapping[int, Answer] = field(default_factory=dict)
+    memo: Memo = field(default_factory=Memo)  # of what reviews do not change
 
     @cached_property
     def answers(self) -> Answers:
         return Answers.of(self.answered, len(self.data))
 
-    @cached_property
+    @property
     def spot_check(self) -> SpotCheck:
-        return SpotCheck.of(self.data, self.unreviewed, self.run.seed)
+        return self.memo.get(
+            "spot check", lambda: SpotCheck.of(self.data, self.unreviewed, self.run.seed)
+        )
 
     @cached_property
     def finding(self) -> Finding:
@@ -64,6 +69,25 @@ class Outcome:
     def suggested(self) -> Codes:
         return np.where(self.finding.flagged | (self.data.codes < 0), self.rivals, self.data.codes)
 
+    @property
+    def p_no_class(self) -> Floats:
+        """For each row, the chance that it belongs to none of the classes. It needs features."""
+        problem, found = self.data.problem, self.unreviewed
+        if not (problem.has_features and found.diagnosis.learnable):
+            return np.full(len(self.data), np.nan)
+
+        def compute() -> Floats:
+            probs = found.probs[problem.rows][:, problem.classes]
+            return problem.by_row(outsider_chance(problem, probs, self.run.device))
+
+        return self.memo.get("outsiders", compute)
+
+    @cached_property
+    def no_class(self) -> Mask:
+        """The flagged rows that had better be dropped than relabelled."""
+        open_ = self.finding.flagged & ~self.answers.given
+        return open_ & (self.p_no_class > 0.5) if open_.any() else open_
+
     @cached_property
     def suspects(self) -> Rows:
         """Positions of the flagged rows, the most suspect first."""
@@ -74,12 +98,13 @@ class Outcome:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The input's rows, order and index, with given, suggested, p_wrong and flagged."""
+        """The input's rows, order and index, with given, suggested, p_wrong, flagged, no_class."""
         columns = {
             "given": self.classes.named(self.data.codes),
             "suggested": self.classes.named(self.suggested),
             "p_wrong": self.finding.p_wrong,
             "flagged": self.finding.flagged,
+            "no_class": self.no_class,
         }
         return pd.DataFrame(columns, self.data.index)
 
@@ -99,9 +124,12 @@ class Outcome:
             return f"The {labels} cannot be judged from this data."
         if not flagged:
             return f"None of the {labels} is flagged as wrong."
+        strays = int(self.no_class.sum())
         return (
             f"About {self.noise_rate.value:.1%} of the {labels} look wrong, and "
-            f"{counted(flagged, 'row is', 'rows are')} flagged."
+            f"{counted(flagged, 'row is', 'rows are')} flagged"
+            + f", {strays:,} of them as belonging to no class" * bool(strays)
+            + "."
         )
 
     @property
@@ -140,6 +168,7 @@ class Outcome:
         return cluster_errors(
             self.data,
             self.suspects,
+            self.no_class,
             self.suggested,
             self.finding.p_wrong,
             self.classes.names,
@@ -156,14 +185,6 @@ class Outcome:
         return [
             problem.rows[own[ok][:count]] for own, ok in zip(near.rows[places], usable, strict=True)
         ]
-
-    def explain(self, key: Any, count: int = 5) -> "Explanation":
-        """Why a row, given by its entry of `table.index`, is or is not suspect."""
-        rows = self.data.positions([key])
-        near, row = self.nearest(rows, count)[0], rows[0]
-        given, rival = self.classes.named(np.array([self.data.codes[row], self.rivals[row]]))
-        labels = self.data.labels.iloc[near].rename("given")
-        return Explanation(given, rival, float(self.finding.p_wrong[row]), labels)
 
     def queue(self, count: int, order: str = "teach") -> Rows:
         return queue(self.data, self.finding, self.answers, self.spot_check, order, max(0, count))
@@ -220,20 +241,3 @@ class Outcome:
             )
             for row, a in self.answered.items()
         ]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
-    given: Any
-    rival: Any  # the competing class
-    p_wrong: float
-    neighbours: pd.Series  # their labels, nearest first
-
-    def __repr__(self) -> str:
-        near = ", ".join(f"{key} ('{label}')" for key, label in self.neighbours.items())
-        return (
-            f"Labelled '{self.given}', wrong with chance {self.p_wrong:.1%}. "
-            f"The competing class is '{self.rival}'."
-            + f" The nearest rows are {near}."
-            * bool(near)
-        )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelsift.base.arrays import Codes, Floats
+from labelsift.base.arrays import Codes, Floats, chunks
 
 
 def self_confidence(labels: Codes, pred_probs: Floats) -> Floats:
@@ -16,7 +16,11 @@ def self_confidence(labels: Codes, pred_probs: Floats) -> Floats:
 
 def rivals(labels: Codes, pred_probs: Floats) -> Codes:
     """The likeliest class other than the label; for a blank label, the likeliest of all."""
-    return np.where(labels[:, None] == np.arange(pred_probs.shape[1]), -1, pred_probs).argmax(1)
+    classes = np.arange(pred_probs.shape[1])
+    parts = chunks(len(labels), len(classes))
+    return np.concatenate(
+        [np.where(labels[part, None] == classes, -1, pred_probs[part]).argmax(1) for part in parts]
+    )
 
 
 def margin(labels: Codes, pred_probs: Floats) -> Floats:

@@ -68,7 +68,7 @@ def reviewed(
     evidence = answers.checked & (labels >= 0)
     if evidence.any():
         rows = data.problem.rows[evidence[data.problem.rows]]
-        beliefs, unseen, flagged = finding.beliefs.copy(), finding.p_wrong.copy(), finding.flagged
+        beliefs, unseen, flagged = finding.beliefs, finding.p_wrong.copy(), finding.flagged
         if teach:
             lesson = learn(data, finding, rows, answers.codes[rows], device)
             beliefs, unseen[rows] = lesson.beliefs, lesson.unseen
@@ -78,10 +78,14 @@ def reviewed(
             flagged = (p_wrong > 0.5) & ~(blind & (len(rows) < 30))
         p_wrong[rows] = answers.codes[rows] != labels[rows]
         among = rows[answers.codes[rows] < n_classes]
-        beliefs[among] = np.arange(n_classes) == answers.codes[among, None]
+        if not data.is_vast:
+            beliefs = beliefs.copy()
+            beliefs[among] = np.arange(n_classes) == answers.codes[among, None]
         counts = expected_counts(labels, beliefs) if teach else finding.counts
         rate = reviewed_rate(finding.rate, check, p_wrong, evidence, unseen)
-        finding = Finding(finding.probs, beliefs, p_wrong, flagged, counts, rate, finding.diagnosis)
+        finding = replace(
+            finding, beliefs=beliefs, p_wrong=p_wrong, flagged=flagged, counts=counts, rate=rate
+        )
     changed = (answers.codes >= 0) & (labels >= 0) & (answers.codes != labels)
     return replace(finding, flagged=np.where(answers.given, changed, finding.flagged))
 

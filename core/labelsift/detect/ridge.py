@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Mask, Rows, chunks
-from labelsift.base.device import dots, gram, tensor
+from labelsift.base.device import dots, gram, room, tensor
 
 MOST_ROWS = 20_000  # a larger set is fitted on a sample of this size
 SMALL_GROUP = 32  # larger groups are left out in a few bundles, like folds
@@ -41,7 +41,10 @@ class Ridge:
 
         # In parts and in place: fresh memory costs as much as the arithmetic.
         self._U = torch.empty(len(sample), basis.mix.shape[1], device=device)
-        parts, total = chunks(len(sample), 1, 1024), self._U.new_zeros([self._U.shape[1]] * 2)
+        parts, total = (
+            chunks(len(sample), 1, room(device, 1024)),
+            self._U.new_zeros([self._U.shape[1]] * 2),
+        )
         mix = basis.mix.T.contiguous()
         for part in parts:
             self._U[part] = dots(basis.raw(self._sample[part]), mix)
@@ -102,5 +105,5 @@ class Ridge:
 
     def _fill(self, predicted: Tensor, rows: Tensor, weights: Tensor) -> None:
         folded = (weights.T @ self._turn.T) @ self._basis.mix.T
-        for part in chunks(len(rows), 1, 1024):
+        for part in chunks(len(rows), 1, room(rows.device, 1024)):
             predicted[rows[part]] = dots(self._basis.raw(rows[part]), folded)

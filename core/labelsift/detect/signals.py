@@ -38,28 +38,30 @@ def measure(problem: Problem, whole: Evidence, diagnosis: Diagnosis, run: Run) -
     codes = np.append(np.where(classes, classes.cumsum() - 1, BLANK), BLANK)[problem.labels]
     labels, kept = tensor(codes, run.device), tensor(np.flatnonzero(classes), run.device)
     evidence = whole.of_classes(kept)
-    overall, flexible = evidence.overall, flexible_scores(evidence, labels)
+    overall = evidence.overall
     depths = [s[kept] for s in _territory(problem, whole, run)] if evidence.smooth else []
 
     # With two classes, or a faint signal, little but the lean would decide: so lean less.
     lean = (0.02 if len(kept) == 2 else 0.04) * min(1, diagnosis.signal / 0.35) ** 3
-    fits = [
-        (flexible, lean / 4),
-        (_stiff_scores(evidence, labels), lean),
-        (depths, lean) if depths else (flexible, 5 * lean),
+    channels = [
+        class_probabilities(flexible_scores(evidence, labels), labels, lean / 4),
+        class_probabilities(_stiff_scores(evidence, labels), labels, lean),
+        class_probabilities(
+            depths or flexible_scores(evidence, labels), labels, lean if depths else 5 * lean
+        ),
     ]
-    channels = [class_probabilities(scores, labels, pull) for scores, pull in fits]
     logits = torch.stack(channels).log_().mean(0)
-    found = [posterior(probs, labels, rounds=3) for probs in (*channels, softmax(1.6 * logits))]
-    beliefs = torch.stack(found).mean(0)
+    beliefs, wrong = _beliefs([*channels, softmax(1.6 * logits)], labels)
 
     known, given = labels >= 0, labels.clamp(min=0)[None]
     pair = torch.cat([given, beliefs.scatter(0, given, -1).max(0, keepdim=True)[1]])
-    views = [overall, *evidence.smooth, *depths]
-    columns = [view.gather(0, pair) for view in views]
-    columns += [(probs.gather(0, pair).clamp(min=0) + 1e-4).log() for probs in (overall, *channels)]
-    wrong = torch.stack([doubt(each, labels) for each in found])
-    columns.append(wrong.logit(1e-5))
+    columns = [view.gather(0, pair)[:, known] for view in (overall, *evidence.smooth, *depths)]
+    columns += [
+        (probs.gather(0, pair)[:, known].clamp(min=0) + 1e-4).log()
+        for probs in (overall, *channels)
+    ]
+    columns.append(wrong[:, known].logit(1e-5))
+    del channels, depths[1:]  # a million rows must fit in memory
 
     lead, best = logits.topk(2, dim=0)
     best, pair = best[0, known], pair[:, known]
@@ -69,13 +71,9 @@ def measure(problem: Problem, whole: Evidence, diagnosis: Diagnosis, run: Run) -
     place = 0.5 + tensor(above - below, run.device) / (2 * best.bincount()[best])
     differs = (best != pair[0]).float()
     depth = (depths[0] if depths else overall)[:, known]
-    rows = torch.cat(
-        [
-            torch.cat(columns)[:, known],
-            torch.stack([place, differs]),
-            _of_class_pairs(pair, best, place, depth),
-        ]
-    ).T
+    columns += [torch.stack([place, differs]), _of_class_pairs(pair, best, place, depth)]
+    rows = torch.cat(columns).T
+    del columns, logits
 
     curves = torch.stack([differs, overall.amax(0)[known], depth.amax(0)])
     sizes = pair[0].bincount() / len(best)
@@ -99,6 +97,15 @@ def measure(problem: Problem, whole: Evidence, diagnosis: Diagnosis, run: Run) -
         everywhere,
         float(differs.mean()),
     )
+
+
+def _beliefs(channels: list[Tensor], labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The channels' mean view of the true class, and each one's doubt about the label."""
+    total, doubts = torch.zeros_like(channels[0]), []
+    for probs in channels:
+        total += (found := posterior(probs, labels, rounds=3))
+        doubts.append(doubt(found, labels))
+    return total / len(channels), torch.stack(doubts)
 
 
 def _by_band(curves: Tensor, place: Tensor) -> Tensor:

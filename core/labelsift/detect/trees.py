@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -40,5 +41,5 @@ def trees_would_help(problem: Problem, residuals: Callable[[], Tensor]) -> bool:
 
 def _bins(X: Floats) -> Tensor:
     """Each column's rows by quantile of its distinct values, (d, n)."""
-    ranks = (np.unique(column, return_inverse=True) for column in X.T)
-    return torch.from_numpy(np.stack([rank * min(BINS, len(v)) // len(v) for v, rank in ranks]))
+    ranks = (pd.factorize(column, sort=True) for column in np.ascontiguousarray(X.T))
+    return torch.from_numpy(np.stack([rank * min(BINS, len(v)) // len(v) for rank, v in ranks]))

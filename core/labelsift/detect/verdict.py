@@ -6,6 +6,7 @@ import numpy as np
 
 from labelsift.base.arrays import Mask
 from labelsift.base.errors import counted, listed
+from labelsift.base.panel import panel
 from labelsift.data.dataset import Dataset
 from labelsift.detect.finding import Finding
 
@@ -27,9 +28,12 @@ class Verdict:
     def __repr__(self) -> str:
         return " ".join([self.headline, *self.reasons, self.advice])
 
+    def _repr_html_(self) -> str:
+        return panel(self.headline, [*self.reasons, self.advice])
+
 
 def verdict(data: Dataset, finding: Finding, calibrated: bool) -> Verdict:
-    """`calibrated` is False for confident learning, which takes hard rows for wrong ones."""
+    """`calibrated` is False for the other detectors, which take hard rows for wrong ones."""
     diagnosis, rate = finding.diagnosis, finding.rate
     source = "features" if data.has_features else "probabilities"
     if diagnosis.memorised and not (data.has_features and calibrated):
@@ -57,7 +61,7 @@ def verdict(data: Dataset, finding: Finding, calibrated: bool) -> Verdict:
     if not calibrated:
         trust = "fair" if diagnosis.signal > 0.5 else "weak"
         reasons.append(
-            "Confident learning counts a hard row as a wrong one, so it flags too many where "
+            "This detector counts a hard row as a wrong one, so it flags too many where "
             "classes overlap."
         )
     elif diagnosis.signal < 0.4:

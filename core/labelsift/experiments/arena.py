@@ -10,17 +10,21 @@ from typing import Any
 import numpy as np
 
 from labelsift.base.arrays import BLANK, Array, Codes, Floats, Rows
-from labelsift.base.errors import InputError, counted
+from labelsift.base.errors import counted
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
+from labelsift.data.votes import Votes
 from labelsift.detect.default import detect
+from labelsift.detect.evidence import smoothers
 from labelsift.experiments.holdout import Holdout
 from labelsift.methods.catalogue import BASELINE, METHODS
 from labelsift.methods.fitting import build_method, check_recipe, fit_method
 from labelsift.methods.inputs import Scaling
-from labelsift.methods.predictors import Inputs, Predictor
+from labelsift.methods.predictors import Inputs, Predictor, confidence
 from labelsift.methods.trainer import Recipe, Trainer
 from labelsift.models.classifiers import input_for, is_classifier, taken
+from labelsift.models.predict import check_features
+from labelsift.noise.crowd import simulate_annotators
 
 SIMULATED = 0.1  # of the training rows are trusted, where the truth is known
 POINTS = 20  # on a curve
@@ -47,6 +51,7 @@ class Entry:
             return "Clean labels"
         notes = [f"{name} = {value}" for name, value in self.settings]
         notes += ["trusted rows"] * self.trusted
+        notes += ["annotators"] * ("annotations" in METHODS[self.method].needs)
         return METHODS[self.method].title + (f" ({', '.join(notes)})" if notes else "")
 
 
@@ -71,10 +76,7 @@ class Arena:
         cls, data: Dataset, recipe: Recipe, reviewed: Codes | None = None, device: str = "auto"
     ) -> "Arena":
         check_recipe(recipe)
-        if not data.has_features:
-            raise InputError(
-                "Training a model needs features, and this data has only probabilities."
-            )
+        check_features(data.has_features)
         known = np.full(len(data), BLANK)
         for codes in (reviewed if data.true_codes is None else None, data.trusted_codes):
             if codes is not None:
@@ -131,6 +133,8 @@ class Arena:
     def key(self) -> str:
         """Names all that a result depends on, apart from its entry and its seed."""
         arrays = [self.data.features.keys, self.data.codes, self.holdout.answers, self.trusted]
+        arrays += [] if self.sensitive is None else [self.sensitive]
+        arrays += [votes.rows, votes.annotators, votes.codes] if (votes := self.data.votes) else []
         about = repr((self.recipe, self.data.digest)).encode()
         return hashlib.sha256(about + b"".join(a.tobytes() for a in arrays)).hexdigest()
 
@@ -139,7 +143,7 @@ class Arena:
         """Every row, in the data's order."""
         data, model = self.data, self.recipe.model
         features, X = data.features, data.X
-        if model == "cnn" and (pixels := features.memo.get("pixels", features.pixels)) is not None:
+        if model == "cnn" and (pixels := features.pixels()) is not None:
             X = pixels
         elif not isinstance(model, str) and isinstance(features.raw, np.ndarray):
             X = features.raw
@@ -149,11 +153,34 @@ class Arena:
         return Inputs(taken(input_for(model, features), np.argsort(features.order)), scaled)
 
     @cached_property
+    def votes(self) -> Votes | None:
+        """On the training rows. For want of any, they are simulated where the truth is known."""
+        data = self.data
+        if data.votes is None and data.true_codes is not None:
+            data = simulate_annotators(data)
+        return data.votes and data.votes.of_rows(self.rows)
+
+    @cached_property
+    def sensitive(self) -> Codes | None:
+        """For every row. Simulated likewise: two groups, of which one has more of some classes."""
+        data = self.data
+        if data.sensitive is not None or data.true_codes is None:
+            return data.sensitive
+        draws = data.features.restored(data.features.group_draws(1))
+        return (draws < 0.35 + 0.3 * (data.true_codes % 2)).astype(np.int64)
+
+    @cached_property
     def beliefs(self) -> Floats:
         """The training rows' true classes, or for want of them the detector's view. For curves."""
         rows, truth = self.rows[:WATCHED], self.data.truth
-        estimate = detect(self.holdout.training, Run.of(0, self.device)).beliefs[rows]
-        return estimate if truth is None else truth[rows, None] == np.arange(estimate.shape[1])
+        if truth is None:
+            return detect(self.holdout.training, Run.of(0, self.device)).beliefs[rows]
+        return truth[rows, None] == np.arange(len(self.data.classes))
+
+    def portable(self) -> "Arena":
+        data = self.data.portable(pixels=self.recipe.model == "cnn")
+        training = replace(data, codes=self.holdout.training.codes)
+        return replace(self, data=data, holdout=replace(self.holdout, training=training))
 
     def run(
         self, entry: Entry, run: Run, on_point: Callable[[Array], None] = lambda point: None
@@ -163,6 +190,7 @@ class Arena:
         if entry.clean and truth is not None:
             known = (truth >= 0) & (truth < len(training.classes)) & (training.codes >= 0)
             training = replace(training, codes=np.where(known, truth, training.codes))
+        smoothers(training.features, training.problem.taught >= 0, run.part(0, 0))
         verified = self.trusted if entry.trusted else np.full(len(rows), BLANK)
         beliefs, given = self.beliefs, self.data.codes[rows[:WATCHED]]
         wrong = beliefs.sum(1) - beliefs[np.arange(len(given)), given]
@@ -175,6 +203,11 @@ class Arena:
             self.recipe,
             run,
             lambda: (training, rows),
+            votes=self.votes if "annotations" in METHODS[entry.method].needs else None,
+            sensitive=None if self.sensitive is None else self.sensitive[rows],
+            unlabelled=self.inputs[
+                np.flatnonzero((self.data.codes < 0) & (self.holdout.answers < 0))
+            ].X,
         )
         method, paused = build_method(entry.method, dict(entry.settings), trainer), []
         curve: list[Array] = []
@@ -197,8 +230,8 @@ class Arena:
         trainer.watch, start = watch, time.perf_counter()
         predictor = fit_method(method)
         seconds = time.perf_counter() - start - sum(paused)
-        confidence, guesses = (v.cpu().numpy() for v in predictor.probs(self.inputs).max(1))
-        return Result(seconds, np.array(curve), guesses.astype(np.int16), confidence)
+        guesses, sure = _guesses(predictor, self.inputs), confidence(predictor, self.inputs)
+        return Result(seconds, np.array(curve), guesses.astype(np.int16), sure.cpu().numpy())
 
 
 def _guesses(predictor: Predictor, inputs: Inputs) -> Codes:

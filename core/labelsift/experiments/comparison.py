@@ -5,18 +5,24 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import nn
 
 import labelsift
 from labelsift.base.arrays import Array, Floats
+from labelsift.base.device import one_hot
 from labelsift.base.errors import Cancelled, InputError, check_choice, listed
+from labelsift.base.parallel import AtHome, in_parallel
 from labelsift.base.run import Run
 from labelsift.experiments.arena import CURVES, Arena, Entry, Result
 from labelsift.methods.catalogue import BASELINE, METHODS
+from labelsift.methods.neighbouring import gap_between
 
 USUAL = ("auto", "confident_learning", "co_teaching", "forward", "gce")
 Key = tuple[Entry, int]
@@ -73,36 +79,43 @@ class Runs:
 
     def complete(self, run: Run, keep: Path | None = None) -> None:
         """A run that fails is noted, and stops no other. `keep` is a folder for finished runs."""
-        total = len(self.seeds) * len(self.entries)
-        while missing := self.missing:
-            entry, seed = key = missing[0]
-            step = replace(run.step(total - len(missing), total, entry.name), seed=seed)
-            try:
-                self.results[key] = self._result(entry, step, keep)
-            except Cancelled:
-                raise
-            except InputError as error:
-                self.failures[entry] = str(error)
-            except Exception as error:
-                logging.getLogger("labelsift").exception("%s failed", entry.name)
-                self.failures[entry] = f"It failed with {type(error).__name__}; see the log."
-            finally:
+        paths = {key: self._path(key, run, keep) for key in self.missing} if keep else {}
+        for key in (key for key, path in paths.items() if path.exists()):
+            with np.load(paths[key]) as stored:
+                self.results[key] = Result(
+                    float(stored["seconds"]),
+                    stored["curve"],
+                    stored["guesses"],
+                    stored["confidence"],
+                )
+        missing, arena = self.missing, self.arena
+        if isinstance(arena.recipe.model, nn.Module):  # it may draw from torch's global generator
+            run = replace(run, n_jobs=1)
+        # Small steps are bound by Python's lock, and large data is costly to send.
+        apart = len(missing) * len(arena.rows) > 40_000 and arena.data.features.X.size < 10**7
+        share = len(missing) / (len(self.seeds) * len(self.entries))
+        work = partial(_attempt, arena.portable(), AtHome(self._note))
+        try:
+            for at, found in enumerate(in_parallel(work, missing, run.part(1 - share, 1), apart)):
+                key = missing[at]
+                if isinstance(found, str):
+                    self.failures[key[0]] = found
+                    continue
+                self.results[key] = found
+                if key in paths:
+                    paths[key].parent.mkdir(parents=True, exist_ok=True)
+                    np.savez(part := paths[key].with_suffix(".part.npz"), **vars(found))
+                    part.replace(paths[key])
+        finally:
+            for key in missing:
                 self.under_way.pop(key, None)
 
-    def _result(self, entry: Entry, run: Run, keep: Path | None) -> Result:
-        points = self.under_way[entry, run.seed] = []
-        if keep is None:
-            return self.arena.run(entry, run, points.append)
-        about = repr((labelsift.__version__, self.arena.key, entry, run.seed, run.device))
-        path = keep / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.npz"
-        if not path.exists():
-            keep.mkdir(parents=True, exist_ok=True)
-            np.savez(part := path.with_suffix(".part.npz"), **vars(self.arena.run(entry, run)))
-            part.replace(path)
-        with np.load(path) as stored:
-            return Result(
-                float(stored["seconds"]), stored["curve"], stored["guesses"], stored["confidence"]
-            )
+    def _note(self, key: Key, points: list[Array]) -> None:
+        self.under_way[key] = points
+
+    def _path(self, key: Key, run: Run, keep: Path) -> Path:
+        about = repr((labelsift.__version__, self.arena.key, *key, run.device))
+        return keep / f"{hashlib.sha256(about.encode()).hexdigest()[:32]}.npz"
 
     def finished(self, entry: Entry) -> list[Result]:
         return [self.results[entry, seed] for seed in self.seeds if (entry, seed) in self.results]
@@ -129,6 +142,7 @@ class Runs:
                 "spread": own.mean(1).std(ddof=1) if len(own) > 1 else np.nan,
                 "against_plain": self._against_plain(entry, hits),
                 "on_verified": own[:, checked].mean() if checked.any() else np.nan,
+                "gap": self._gap(entry),
                 "seconds": np.mean([result.seconds for result in self.finished(entry)]),
                 "seeds": len(own),
                 "trusted": entry.trusted,
@@ -137,7 +151,43 @@ class Runs:
             for own in [hits[entry]]
         ]
         board = pd.DataFrame(records, columns=BOARD).astype({"rank": "Int64"}).set_index("name")
-        return board if checked.any() else board.drop(columns="on_verified")
+        return board.drop(
+            columns=[name for name in ("on_verified", "gap") if board[name].isna().all()]
+        )
+
+    @property
+    def about_groups(self) -> bool:
+        asked = self.arena.data.sensitive is not None or any(
+            e.method == "fair" for e in self.entries
+        )
+        return asked and self.arena.sensitive is not None
+
+    def _gap(self, entry: Entry) -> float:
+        """Between the groups' predictions, on the held-out rows."""
+        rows, groups = self.arena.scored, self.arena.sensitive
+        if not self.about_groups or groups is None or not 2 <= len(np.unique(groups[rows])) <= 100:
+            return np.nan
+        guesses = (torch.tensor(result.guesses[rows]) for result in self.finished(entry))
+        n_classes, groups = len(self.arena.data.classes), groups[rows]
+        return float(
+            np.mean([gap_between(one_hot(own, n_classes), torch.tensor(groups)) for own in guesses])
+        )
+
+    @property
+    def coverage(self) -> pd.DataFrame:
+        """Each method's accuracy on the share of held-out rows that it is most confident of."""
+        rows, parts = self.arena.scored, []
+        counts = np.unique(np.linspace(0.1 * len(rows), len(rows), 19).astype(int).clip(1))
+        for entry in (entry for entry in self.entries if self.finished(entry)):
+            sure = np.array([result.confidence[rows] for result in self.finished(entry)])
+            hits = np.take_along_axis(self._hits(entry), np.argsort(-sure, kind="stable"), 1)
+            accuracy = hits.mean(0).cumsum()[counts - 1] / counts
+            parts.append(
+                pd.DataFrame(
+                    {"name": entry.name, "coverage": counts / len(rows), "accuracy": accuracy}
+                )
+            )
+        return pd.concat(parts or [pd.DataFrame(columns=["name", "coverage", "accuracy"])])
 
     def _against_plain(self, entry: Entry, hits: Mapping[Entry, Floats]) -> str:
         """Plain training with the same trusted rows, that is."""
@@ -196,7 +246,22 @@ class Runs:
         return pd.DataFrame(columns, data.index)
 
 
-BOARD = ["name", "method", "rank", "accuracy", "spread", "against_plain", "on_verified"]
+def _attempt(arena: Arena, note: AtHome, key: Key, run: Run) -> Result | str:
+    """The result, or why there is none."""
+    (entry, seed), points = key, list[Array]()
+    note(key, points)
+    try:
+        return arena.run(entry, replace(run.part(0, 1, entry.name), seed=seed), points.append)
+    except Cancelled:
+        raise
+    except InputError as error:
+        return str(error)
+    except Exception as error:
+        logging.getLogger("labelsift").exception("%s failed", entry.name)
+        return f"It failed with {type(error).__name__}; see the log."
+
+
+BOARD = ["name", "method", "rank", "accuracy", "spread", "against_plain", "on_verified", "gap"]
 BOARD += ["seconds", "seeds", "trusted"]
 
 

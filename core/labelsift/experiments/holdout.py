@@ -65,4 +65,4 @@ def pruned(codes: Codes, removed: Mask, counts: Floats) -> tuple[Codes, Floats |
 
 def retrained_model(data: Dataset, detector: Detector) -> Any:
     """The detector's own model, where it has one that can be trained."""
-    return quick_model(data.problem) if detector.model in ("auto", "given") else detector.model
+    return quick_model(data.problem) if detector.own_model in (None, "given") else detector.model

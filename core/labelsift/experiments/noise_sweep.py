@@ -3,20 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from labelsift.base.errors import UnreachableRate
+from labelsift.base.parallel import in_parallel
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
 from labelsift.detect.detector import Detector
+from labelsift.detect.finding import Finding
 from labelsift.detect.scoring import score, wrong_labels
 from labelsift.experiments.holdout import Holdout, pruned, retrained_model
 from labelsift.noise.inject import NoiseKind, noisy_data
 
 RATES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
+BATCH = 3  # rates in one task, on a CPU
 
 
 def reachable_rates(data: Dataset, kind: NoiseKind, seeds: Sequence[int]) -> list[float]:
@@ -39,35 +42,61 @@ def sweep(
     run: Run,
 ) -> Iterator[dict[str, Any]]:
     """One record for each seed, rate and detector, as soon as it is computed."""
+    data = data.portable(pixels=any(detector.model == "cnn" for detector in detectors))
     holdout = Holdout.of(data) if data.has_features else None
     training = holdout.training if holdout else data
     for rate in (min(rates), max(rates)):
         noisy_data(training, rate, kind, run.seed)  # refuse a rate before any work is done
-    points = list(product(seeds, rates))
-    for at, (seed, rate) in enumerate(points):
-        step = replace(run.step(at, len(points), f"Auditing at {rate:.0%} noise"), seed=seed)
-        noisy = noisy_data(training, rate, kind, seed)
-        wrong = wrong_labels(noisy)
-        wrong = np.where(noisy.codes >= 0, 0, np.nan) if wrong is None else wrong
-        findings = [detector.find(noisy, step.part(0, 0.7)) for detector in detectors]
-        accuracy = np.full(len(detectors) + 1, np.nan)
-        if holdout:
-            variants = [
-                (noisy.codes, None),
-                *(pruned(noisy.codes, f.flagged, f.counts) for f in findings),
-            ]
-            model = retrained_model(data, detectors[0])
-            accuracy = holdout.hits(variants, model, step.part(0.7, 1)).mean(1)
-        for detector, finding, cleaned in zip(detectors, findings, accuracy[1:], strict=True):
-            scored = score(finding.flagged, wrong)
-            yield {
-                "detector": detector.name,
-                "rate": rate,
-                "seed": seed,
-                "true_rate": scored.true_rate,
-                "estimated_rate": finding.rate.value,
-                "precision": scored.precision if scored.true_rate else np.nan,
-                "recall": scored.recall,
-                "accuracy_noisy": accuracy[0],
-                "accuracy_cleaned": cleaned,
-            }
+    size = BATCH if run.device.type == "cpu" else len(rates)
+    batches = [(seed, rates[at : at + size]) for seed in seeds for at in range(0, len(rates), size)]
+    work = partial(_records, training, holdout, kind, detectors)
+    for records in in_parallel(work, batches, run):
+        yield from records
+
+
+def _records(
+    training: Dataset,
+    holdout: Holdout | None,
+    kind: NoiseKind,
+    detectors: Sequence[Detector],
+    batch: tuple[int, Sequence[float]],
+    run: Run,
+) -> list[dict[str, Any]]:
+    """One seed's rates. Their folds are fitted as one batch, and so are their retrained models."""
+    seed, rates = batch
+    run = replace(run.part(0, 1, f"Auditing at {rates[-1]:.0%} noise"), seed=seed)
+    noisy = [noisy_data(training, rate, kind, seed) for rate in rates]
+    findings = [
+        detector.find_each(noisy, run.part(0, 0.7).step(at, len(detectors)))
+        for at, detector in enumerate(detectors)
+    ]
+    accuracy = np.full((len(detectors) + 1, len(rates)), np.nan)
+    if holdout:
+        variants: list[Any] = [(data.codes, None) for data in noisy]
+        variants += [
+            pruned(data.codes, finding.flagged, finding.counts)
+            for own in findings
+            for data, finding in zip(noisy, own, strict=True)
+        ]
+        hits = holdout.hits(variants, retrained_model(training, detectors[0]), run.part(0.7, 1))
+        accuracy = hits.mean(1).reshape(accuracy.shape)
+    return [
+        {"detector": detector.name, "rate": rate, "seed": seed}
+        | _detection(noisy[at], own[at])
+        | {"accuracy_noisy": accuracy[0, at], "accuracy_cleaned": cleaned[at]}
+        for at, rate in enumerate(rates)
+        for detector, own, cleaned in zip(detectors, findings, accuracy[1:], strict=True)
+    ]
+
+
+def _detection(data: Dataset, finding: Finding) -> dict[str, float]:
+    wrong = wrong_labels(data)
+    scored = score(
+        finding.flagged, np.where(data.codes >= 0, 0, np.nan) if wrong is None else wrong
+    )
+    return {
+        "true_rate": scored.true_rate,
+        "estimated_rate": finding.rate.value,
+        "precision": scored.precision if scored.true_rate else np.nan,
+        "recall": scored.recall,
+    }

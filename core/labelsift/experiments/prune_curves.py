@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labelsift.base.arrays import Mask
+from labelsift.base.panel import panel
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
 from labelsift.detect.by_confident_learning import Rules
@@ -28,6 +29,12 @@ class PruneCurves:
     estimated: bool  # no true labels: the figures are those that p_wrong leads one to expect
     recommended: float  # the fraction to prune, most suspect first
     reason: str
+
+    def _repr_html_(self) -> str:
+        ranking = self.detection[self.detection["strategy"] == RANKING].set_index("fraction")
+        lines = [self.reason, *["The figures are estimates."] * self.estimated]
+        lead = f"Prune the most suspect {self.recommended:.1%}."
+        return panel(lead, lines, ranking.drop(columns="strategy")[::4])
 
 
 def _paths(
@@ -87,7 +94,7 @@ def detection_curves(data: Dataset, finding: Finding, detector: Detector, run: R
 
 
 def with_retraining(
-    curves: PruneCurves, data: Dataset, detector: Detector, model: Any, run: Run
+    curves: PruneCurves, data: Dataset, detector: Detector, model: Any, steps: int, run: Run
 ) -> PruneCurves:
     """Add held-out accuracy. The training rows are audited anew, without the held-out labels."""
     holdout = Holdout.of(data)
@@ -96,7 +103,7 @@ def with_retraining(
     rules = detector.rules(training, run.part(0.2, 0.3))
     suggested = rivals(codes, finding.beliefs)
     points, variants = [], [pruned(codes, np.zeros(len(codes), bool), finding.counts)]
-    for strategy, rows in _paths(training, finding, rules, 3, run.seed):
+    for strategy, rows in _paths(training, finding, rules, steps, run.seed):
         ways: dict[str, Any] = {strategy: pruned(codes, rows, finding.counts)}
         if strategy == RANDOM:
             ways[RANDOM] = (ways[RANDOM][0], None)

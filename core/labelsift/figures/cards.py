@@ -25,6 +25,7 @@ class Cards:
     rivals: Codes
     p_wrong: Floats
     flagged: Mask
+    no_class: Mask
 
     def label(self, code: int) -> dict[str, Any]:
         if not 0 <= code < len(self.classes):
@@ -50,6 +51,7 @@ class Cards:
                 "true": None if truth is None or truth[row] < 0 else self.label(truth[row]),
                 "p_wrong": None if np.isnan(self.p_wrong[row]) else float(self.p_wrong[row]),
                 "flagged": bool(self.flagged[row]),
+                "no_class": bool(self.no_class[row]),
                 "image": data.pictures and data.pictures.data_url(row, side),
                 "text": "\n".join(_text(cell, 1500) for cell in own[: len(texts)]),
                 "fields": [

@@ -82,3 +82,20 @@ def plot_leaderboard(board: pd.DataFrame, references: list[str]) -> go.Figure:
     figure.update_yaxes(tickvals=places, ticktext=names, range=[len(board) - 0.5, -0.5])
     figure.update_xaxes(tickformat=".1~%")
     return styled(figure, 60 + 35 * len(board)).update_layout(margin_t=10)
+
+
+def plot_coverage(runs: Runs) -> go.Figure:
+    """What abstaining gains. A method without a rejector abstains where it is least sure."""
+    figure, looks = go.Figure(), _looks(runs)
+    for name, own in runs.coverage.groupby("name", sort=False):
+        hover = "%{y:.1%} on %{x:.0%} of the rows"
+        figure.add_scatter(
+            x=own["coverage"],
+            y=own["accuracy"],
+            name=literal(name, 70),
+            hovertemplate=hover,
+            **looks[name],
+        )
+    figure.update_xaxes(title="coverage: the share of rows that get an answer", tickformat=".0%")
+    figure.update_yaxes(title="accuracy of the answers", tickformat=".1~%")
+    return legend_below(styled(figure, 400 + 6 * len(looks))).update_layout(margin_t=10)

@@ -21,10 +21,10 @@ def most_confused(counts: Array, limit: int) -> Codes:
     """The classes of the largest cells off the diagonal, in their usual order."""
     if len(counts) <= limit:
         return np.arange(len(counts))
-    errors = counts - np.diag(counts.diagonal())
-    cells = np.argsort(-errors, axis=None, kind="stable")[: limit**2]
-    classes = np.column_stack(np.divmod(cells, len(counts))).ravel()
-    return np.sort(list(dict.fromkeys(classes.tolist()))[:limit])
+    cells = np.argwhere(counts)
+    cells = cells[cells[:, 0] != cells[:, 1]]
+    worst = cells[np.argsort(-counts[tuple(cells.T)], kind="stable")[: limit**2]]
+    return np.sort(list(dict.fromkeys([*worst.ravel().tolist(), *range(limit)]))[:limit])
 
 
 def plot_joint(

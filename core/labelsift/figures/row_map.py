@@ -24,6 +24,7 @@ class Points:
     suggested: Codes
     p_wrong: Floats
     flagged: Mask
+    no_class: Mask
 
     def drawn(self) -> Rows:
         """All rows, or the worst suspects and an even sample of the rest."""
@@ -41,14 +42,15 @@ def plot_map(points: Points, colour: str = "given", circled: Rows | None = None)
     """Each point carries its row's position as custom data, for the lasso."""
     check_choice("colouring", colour, COLOURS)
     drawn, figure = points.drawn(), go.Figure()
-    names = [literal(name, 30) for name in (*points.classes.names, "(blank)")]
+    names = [literal(name, 30) for name in (*points.classes.names, "no class", "(blank)")]
+    likeness = np.where(points.no_class, len(points.classes), points.suggested)
     codes = points.suggested if colour == "suggested" else points.given
     small = 7 if len(drawn) < 1000 else 5 if len(drawn) < 5000 else 4
 
     def add(rows: Rows, marker: dict[str, Any], **trace: Any) -> None:
         texts = [
             f"row {row}: labelled {names[points.given[row]]}"
-            + (f", looks like {names[points.suggested[row]]}" if points.flagged[row] else "")
+            + (f", looks like {names[likeness[row]]}" if points.flagged[row] else "")
             for row in rows
         ]
         x, y = points.xy[rows].T
@@ -98,7 +100,11 @@ def plot_map(points: Points, colour: str = "given", circled: Rows | None = None)
         figure.add_scattergl(
             x=[None], y=[None], mode="markers", marker=key, name=names[code], legendgroup=str(code)
         )
+    if len(strays := drawn[points.no_class[drawn]]):
+        box = {"symbol": "square-open", "size": small + 11, "color": TRUTH, "line": {"width": 2}}
+        add(strays, box, name="fits no class")
     if circled is not None:
+        circled = circled[: MOST_POINTS // 5]
         ring = {
             "symbol": "circle-open",
             "size": small + 15,

@@ -17,7 +17,18 @@ PALETTE = (
     "#999933",
     "#8C8C8C",
 )
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "star", "triangle-down", "x")
+SYMBOLS = (
+    "circle",
+    "square",
+    "diamond",
+    "triangle-up",
+    "cross",
+    "star",
+    "triangle-down",
+    "x",
+    "triangle-left",
+    "hourglass",
+)
 ESTIMATE, RIVAL, TRUTH = PALETTE[0], PALETTE[1], "#8C8C8C"
 TRUE_LINE = {"color": TRUTH, "dash": "dash", "width": 2}
 
@@ -27,8 +38,8 @@ def class_colour(code: int) -> str:
 
 
 def class_symbol(code: int) -> str:
-    """Once the colours run out, the shape tells classes apart."""
-    return SYMBOLS[code // len(PALETTE) % len(SYMBOLS)]
+    """Shapes tell classes apart without colour. With it, no two of a hundred look alike."""
+    return SYMBOLS[(code % len(PALETTE) + code // len(PALETTE)) % len(SYMBOLS)]
 
 
 def faded(colour: str, opacity: float) -> str:

@@ -1,73 +1,33 @@
 """The one table of methods. The menus, the docs' table and the common tests come from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any
-
-from labelsift.base.errors import InputError, check_choice, listed
 from labelsift.methods import (
     channel,
     cleannet,
     cleansing,
+    co_training,
+    crowd,
     curricula,
     dividemix,
     ensembles,
     losses,
+    margins,
     meta,
+    neighbouring,
     peers,
     plain,
+    prototypes,
     pruning,
     regularisers,
+    relabelling,
+    weighting,
 )
-from labelsift.methods.method import Method, Setting
-
-
-@dataclass(frozen=True)
-class MethodInfo:
-    name: str
-    title: str
-    family: str
-    idea: str
-    paper: str
-    piece: type[Method]
-    needs: tuple[str, ...] = ()  # options of `fit` that it cannot do without
-    can_use: tuple[str, ...] = ()  # and those that it does better with
-    wraps: bool = False  # it only cleans or weights rows, so any scikit-learn classifier will do
-    adapted: str = ""  # how it departs from the paper
-
-    @property
-    def settings(self) -> dict[str, Setting]:
-        return {own.name: own.metadata["setting"] for own in fields(self.piece) if own.metadata}
-
-    @property
-    def source(self) -> str:
-        return f"Adapted from {self.paper}: {self.adapted}." if self.adapted else self.paper
-
-    def checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        for name, value in settings.items():
-            if (own := self.settings.get(name)) is None:
-                known = f"Its settings are {listed(self.settings)}." if self.settings else ""
-                raise InputError(
-                    f"'{self.name}' has no setting '{name}'. {known or 'It has none.'}"
-                )
-            if own.options:
-                check_choice(name, value, own.options)
-                continue
-            whole = isinstance(own.default, int)
-            numeric = isinstance(value, Integral if whole else Real)
-            if not (numeric and own.low <= value <= own.high):
-                raise InputError(
-                    f"'{name}' must be a {'whole ' * whole}number from {own.low:g} to "
-                    f"{own.high:g}, not {value!r}."
-                )
-        return dict(settings)
-
+from labelsift.methods.info import MethodInfo
 
 BASELINE, TRUSTED = "cross_entropy", ("trusted",)
 PRUNING, CHANNEL, CLEANSING = "Pruning", "Noisy channel", "Label cleansing"
 CHOOSING, WEIGHTING, LOSSES = "Sample choosing", "Importance weighting", "Robust losses"
 META, REGULARISERS, ENSEMBLES = "Meta learning", "Regularisers", "Ensembles"
+PROTOTYPES, NEIGHBOURING, ANNOTATORS = "Prototypes and codes", "Neighbouring problems", "Annotators"
 DEFAULTS = "Baseline and default"
 
 # fmt: off
@@ -100,6 +60,13 @@ _TABLE = [
         adapted="four cycles at the usual batch size; the last stage starts from new weights",
     ),
     MethodInfo(
+        "incv", "INCV", PRUNING,
+        "Keep the rows whose label a model of the other half predicts, round after round.",
+        "Chen, Liao, Chen and Zhang 2019", pruning.Incv,
+        adapted="brief training, so the noise rate is the disagreement itself; half as many rows "
+        "are discarded, and leftover rows stay out",
+    ),
+    MethodInfo(
         "forward", "Forward correction", CHANNEL,
         "Pass the prediction through the transition matrix before comparing it with the label.",
         "Patrini, Rozza, Menon, Nock and Qu 2017", channel.Forward,
@@ -123,6 +90,13 @@ _TABLE = [
         adapted="the layer starts from smoothed counts after a short warm-up, and learns slowly",
     ),
     MethodInfo(
+        "webly_two_stage", "Webly two-stage training", CHANNEL,
+        "Learn from easy rows first, then spread each label over the classes related to it.",
+        "Chen and Gupta 2015", channel.WeblyTwoStage, can_use=TRUSTED,
+        adapted="the denser half of each class stands in for search results, and stays in the "
+        "second stage",
+    ),
+    MethodInfo(
         "bootstrap_soft", "Soft bootstrapping", CLEANSING,
         "Mix the network's own probabilities into each target.",
         "Reed, Lee, Anguelov, Szegedy, Erhan and Rabinovich 2015", cleansing.BootstrapSoft,
@@ -143,6 +117,31 @@ _TABLE = [
         "Keep the rows of small loss, and relabel those whose prediction never wavers.",
         "Song, Kim and Lee 2019", cleansing.Selfie,
         adapted="one restart, and a warm-up and a history that are shares of the run",
+    ),
+    MethodInfo(
+        "iterative_cross", "Iterative cross learning", CLEANSING,
+        "Two models of separate halves relabel the rows: as they agree, or else at random.",
+        "Yuan, Chen, Zhang, Tai and McMains 2018", relabelling.IterativeCross, wraps=True,
+        adapted="a fixed number of rounds, and one last model on all rows",
+    ),
+    MethodInfo(
+        "crf", "Conditional random field", CLEANSING,
+        "Model the true and the given label jointly, and lean on an auxiliary model at first.",
+        "Vahdat 2017", relabelling.Crf, can_use=TRUSTED,
+        adapted="one label a row and no hidden units; the default detector is the auxiliary model",
+    ),
+    MethodInfo(
+        "cleaning_network", "Label cleaning network", CLEANSING,
+        "A second network learns from verified rows how to mend a label.",
+        "Veit, Alldrin, Chechik, Krasin, Gupta and Belongie 2017", relabelling.CleaningNetwork,
+        needs=TRUSTED,
+        adapted="one label a row, so the cleaned labels sum to 1",
+    ),
+    MethodInfo(
+        "label_adjustment", "Label adjustment", CLEANSING,
+        "Fine-tune on reliable rows, and move the most distant targets towards its opinion.",
+        "Lee, Yoo, Huh and Kim 2019", relabelling.LabelAdjustment, needs=TRUSTED,
+        adapted="the labels' part alone, without the transformer for mammograms",
     ),
     MethodInfo(
         "decoupling", "Decoupling", CHOOSING,
@@ -182,10 +181,47 @@ _TABLE = [
         "labels' own and not uniform",
     ),
     MethodInfo(
+        "co_mining", "Co-Mining", CHOOSING,
+        "Co-teaching, with more weight on the rows that both networks keep.",
+        "Wang, Wang, Wang, Shi and Mei 2019", peers.CoMining,
+        adapted="made for classes and not faces, so it has no angular margin",
+    ),
+    MethodInfo(
+        "co_training", "Co-training", CHOOSING,
+        "Two views of the columns give labels to the rows that have none, or a doubtful one.",
+        "Blum and Mitchell 1998", co_training.CoTraining, can_use=TRUSTED,
+        adapted="rows that the default detector doubts lose their label; both networks train on "
+        "as the labelled set grows",
+    ),
+    MethodInfo(
+        "postal", "POSTAL", CHOOSING,
+        "Start with the rows of widest margin, and admit more as training goes on.",
+        "Han, Tsang, Chen, Yu and Fung 2018", curricula.Postal,
+        adapted="a soft hinge on the margin over the strongest rival",
+    ),
+    MethodInfo(
         "cleannet", "CleanNet", WEIGHTING,
         "Learn what each class looks like from verified rows, and weight rows by their likeness.",
         "Lee, He, Zhang and Yang 2018", cleannet.CleanNet, needs=TRUSTED, wraps=True,
         adapted="smaller encoders; a trusted row also counts as wrong for every other class",
+    ),
+    MethodInfo(
+        "bilevel", "Deep bilevel learning", WEIGHTING,
+        "Weight each part of a batch by how far its gradient agrees with another part's.",
+        "Jenni and Favaro 2018", weighting.Bilevel,
+        adapted="one batch is cut in four, and the step goes to AdamW",
+    ),
+    MethodInfo(
+        "open_set", "Iterative open-set learning", WEIGHTING,
+        "Find each class's outliers in the hidden layer, push them out, and weight them down.",
+        "Wang, Liu, Ma, Bailey, Zha, Song and Xia 2018", weighting.OpenSet,
+        adapted="all pairs of a batch are used, and not the hardest alone",
+    ),
+    MethodInfo(
+        "bag_mixup", "Bagging-mixup", WEIGHTING,
+        "Blend rows that share a label, so that the blend probably holds a true one.",
+        "Shen, Ji, Chen, Hong, Zheng, Liu, Xu and Tian 2020", weighting.BagMixup,
+        adapted="the blending alone, as classification has no boxes",
     ),
     MethodInfo(
         "symmetric_loss", "Symmetric loss", LOSSES,
@@ -211,10 +247,29 @@ _TABLE = [
         "Zhang and Sabuncu 2018", losses.Gce,
     ),
     MethodInfo(
+        "nce_rce", "Active and passive loss", LOSSES,
+        "Normalise cross-entropy over the labels, and add the reverse one so that it learns.",
+        "Ma, Huang, Wang, Romano, Erfani and Bailey 2020", losses.NceRce,
+        adapted="a brief warm-up; beta shrinks as the classes grow many",
+    ),
+    MethodInfo(
+        "turn", "TURN", LOSSES,
+        "Start with a robust loss, then go on with the rows of small loss in each class.",
+        "Ahn, Kim, Ko and Yun 2024", losses.Turn,
+        adapted="with no backbone to freeze, both stages train the whole network; classes are not"
+        " cut to one size",
+    ),
+    MethodInfo(
         "mlnt", "MLNT", META,
         "Seek weights that still agree with a teacher after a trial step on wrong labels.",
         "Li, Wong, Zhao and Kankanhalli 2019", meta.Mlnt,
         adapted="first order, with two label sets and one round",
+    ),
+    MethodInfo(
+        "distillation", "Distillation", META,
+        "Blend each label with the view of a teacher that has seen trusted rows alone.",
+        "Li, Yang, Song, Cao, Luo and Li 2017", meta.Distillation, needs=TRUSTED,
+        adapted="one label a row, and no graph of the classes",
     ),
     MethodInfo(
         "dropout", "Dropout", REGULARISERS,
@@ -243,6 +298,35 @@ _TABLE = [
         "Liu, Niles-Weed, Razavian and Fernandez-Granda 2020", regularisers.Elr,
     ),
     MethodInfo(
+        "adversarial", "Adversarial training", REGULARISERS,
+        "Also train on each row moved a little in the direction that harms most.",
+        "Goodfellow, Shlens and Szegedy 2015", margins.Adversarial,
+        adapted="the step is measured in each input's own spread, and moves categories too",
+    ),
+    MethodInfo(
+        "wrm", "Wasserstein robust training", REGULARISERS,
+        "Train on the worst nearby input, where distance has a price.",
+        "Sinha, Namkoong and Duchi 2018", margins.Wrm,
+        adapted="three steps of search; with ReLU it carries no certificate",
+    ),
+    MethodInfo(
+        "large_margin", "Large margin", REGULARISERS,
+        "Keep the boundary at a distance from each row, measured in the inputs.",
+        "Elsayed, Krishnan, Mobahi, Regan and Bengio 2018", margins.LargeMargin,
+        adapted="the input layer and the strongest rival alone, with a cap on the hinge",
+    ),
+    MethodInfo(
+        "between_class", "Between-class learning", REGULARISERS,
+        "Mix two rows of different classes, and learn the ratio.",
+        "Tokozume, Ushiku and Harada 2018", regularisers.BetweenClass,
+        adapted="a row's length stands in for a sound's loudness",
+    ),
+    MethodInfo(
+        "confidence_penalty", "Confidence penalty", REGULARISERS,
+        "Reward the entropy of each prediction.",
+        "Pereyra, Tucker, Chorowski, Kaiser and Hinton 2017", regularisers.ConfidencePenalty,
+    ),
+    MethodInfo(
         "bagging", "Bagging", ENSEMBLES,
         "Average models that each trained on a random draw of the rows.",
         "Breiman 1996", ensembles.Bagging, wraps=True,
@@ -252,6 +336,37 @@ _TABLE = [
         "Each model attends to the rows that the last one missed. A warning, under noise.",
         "Freund and Schapire 1997", ensembles.Boosting, wraps=True,
         adapted="the many-class form SAMME, with votes by probability",
+    ),
+    MethodInfo(
+        "metacleaner", "MetaCleaner", PROTOTYPES,
+        "Classify a weighted mean of rows that share a label, and learn the weights.",
+        "Zhang, Wang and Qiao 2019", prototypes.MetaCleaner,
+        adapted="the weights come from how each row departs from the mean of its group",
+    ),
+    MethodInfo(
+        "combinatorial", "Combinatorial inference", PROTOTYPES,
+        "Many heads each tell two groups of classes apart; a flip within a group is harmless.",
+        "Seo, Kim and Han 2019", prototypes.Combinatorial,
+        adapted="the groups come from the classes' means, and not from a first classifier",
+    ),
+    MethodInfo(
+        "rejection", "Learning with rejection", NEIGHBOURING,
+        "A second network learns where the classifier had better abstain.",
+        "Cortes, DeSalvo and Mohri 2016", neighbouring.Rejection, wraps=True,
+        adapted="any number of classes; the classifier is a committee of briefly trained folds, "
+        "whose held-out mistakes teach it by a smooth loss",
+    ),
+    MethodInfo(
+        "fair", "Noise-tolerant fairness", NEIGHBOURING,
+        "Bound the gap between groups, more tightly where the groups are recorded wrongly.",
+        "Lamy, Zhong, Menon and Verma 2019", neighbouring.Fair, needs=("sensitive",),
+        adapted="demographic parity for any number of classes, by prices that rise with the gap",
+    ),
+    MethodInfo(
+        "crowd_layer", "Crowd layer", ANNOTATORS,
+        "A layer for each annotator turns the prediction into that annotator's label.",
+        "Rodrigues and Pereira 2018", crowd.CrowdLayer, needs=("annotations",),
+        adapted="a short warm-up keeps the classes in their order",
     ),
 ]
 # fmt: on

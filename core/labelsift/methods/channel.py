@@ -1,12 +1,16 @@
 """The noisy channel: the network predicts the true class, and a matrix turns that into labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from labelsift.methods.method import Method, choice, share, with_hidden
-from labelsift.models.loop import Examples, logits
+from labelsift.base.device import tensor
+from labelsift.methods.curricula import density
+from labelsift.methods.method import Method, choice, hidden_width, share, with_hidden
+from labelsift.models.loop import Examples, cross_entropy, logits
+from labelsift.noise.matrices import shares_of
 
 
 def forward_losses(scores: Tensor, log_channel: Tensor) -> Tensor:
@@ -15,9 +19,7 @@ def forward_losses(scores: Tensor, log_channel: Tensor) -> Tensor:
 
 
 def by_rows(counts: Tensor) -> Tensor:
-    """Rows that sum to 1. A class with no counts keeps its label."""
-    counts = counts + 1e-6 * torch.eye(len(counts)).to(counts)
-    return counts / counts.sum(1, keepdim=True)
+    return tensor(shares_of(counts.cpu().numpy()), counts.device)
 
 
 class Corrected(Method):
@@ -40,7 +42,7 @@ class Forward(Corrected):
 
     def _anchors(self) -> Tensor:
         """For each class, the probabilities of a row that is nearly the surest of it."""
-        probs, labels = self.trainer.out_of_sample(3), self.trainer.examples.labels
+        probs, labels = self.trainer.cross_fit(3)[0], self.trainer.examples.labels
         places = (0.3 * labels.bincount(minlength=probs.shape[1])).clamp(max=0.03 * len(probs))
         ranked = probs.argsort(0, descending=True)
         return probs[ranked.gather(0, places.long()[None])[0]]
@@ -89,10 +91,10 @@ class NoiseAdaptation(Method):
 
     def network(self) -> nn.Module:
         network, n_classes = super().network(), self.trainer.n_classes
-        _, hidden = with_hidden(network.eval(), self.trainer.inputs.X[:2])
-        self.bias = hidden.new_zeros(n_classes, n_classes, requires_grad=True)
-        width = hidden[0].numel() if self.form == "complex" else 0
-        self.slopes = hidden.new_zeros(width, n_classes**2, requires_grad=True)
+        X = self.trainer.inputs.X
+        self.bias = X.new_zeros(n_classes, n_classes, requires_grad=True)
+        width = hidden_width(network, X) if self.form == "complex" else 0
+        self.slopes = X.new_zeros(width, n_classes**2, requires_grad=True)
         return network
 
     def parameters(self) -> list[Tensor]:
@@ -123,3 +125,35 @@ class NoiseAdaptation(Method):
         channel = (self.first + self.pace * layer).log_softmax(2).expand(len(batch), -1, -1)
         own = channel[torch.arange(len(batch)), :, batch.labels]
         return forward_losses(scores, own).mean()
+
+
+@dataclass(eq=False)
+class WeblyTwoStage(Method):
+    first_stage: float = share(0.25, "share of the run on the easy rows alone")
+
+    def start(self) -> None:
+        examples = self.trainer.examples
+        self.easy = self.trainer.trusted.clone()
+        self.relation: Tensor | None = None
+        for label in examples.labels.unique():
+            own = examples.labels == label
+            crowded = density(examples.X[own].flatten(1))
+            self.easy[own] |= crowded >= crowded.median()
+
+    def before_epoch(self, network: nn.Module, epoch: int) -> None:
+        if self.relation is None and self.done >= self.first_stage:
+            examples = self.trainer.examples
+            counts = self.trainer.one_hot(examples.labels).T @ logits(network, examples.X).softmax(
+                1
+            )
+            top = counts.topk(min(5, len(counts)))
+            self.relation = by_rows(torch.zeros_like(counts).scatter(1, top.indices, top.values))
+            self.transition = by_rows(counts.T)
+
+    def batches(self, order: Tensor, size: int) -> Sequence[Tensor]:
+        self.chosen = self.easy | (self.relation is not None)
+        return super().batches(order[self.chosen[order]], size)
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        targets = batch.labels if self.relation is None else self.relation[batch.labels]
+        return cross_entropy(logits, targets)

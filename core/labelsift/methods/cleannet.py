@@ -71,7 +71,7 @@ class CleanNet(Method):
         return unit(codes) @ unit(encoders.classes(self.references)).T, error
 
     def loss(self, network: nn.Module, batch: Examples) -> Tensor:
-        drawn = self.verified[(self.trainer.uniform(len(batch)) * len(self.verified)).long()]
+        drawn = self.trainer.drawn(self.verified, len(batch))
         known = self.rows[drawn]
         cosines, error = self.likeness(network, torch.cat([known.X, batch.X]))
         checked, unchecked = cosines.split(len(batch))

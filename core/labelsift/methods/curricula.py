@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from labelsift.base.errors import InputError
-from labelsift.methods.method import Method, choice, share
+from labelsift.methods.method import Method, choice, setting, share
 from labelsift.methods.predictors import Predictor
 from labelsift.models.classifiers import is_classifier
+from labelsift.models.dynamics import margins
 from labelsift.models.loop import Examples, Objective, Schedule, cross_entropy, logits, train
-from labelsift.models.networks import mlp, new_network
 
 REFERENCES = 1000  # rows of a class among which density is counted
 
@@ -72,7 +72,7 @@ class MentorNet(Method):
         X, right = (torch.cat(part) for part in zip(*self.lessons, strict=True))
         weights = torch.ones_like(X[:, 0])
         run = self.trainer.run.part(0, 0)
-        self.guide = new_network(lambda shape, k: mlp(shape, k, (20,)), X.shape[1:], 2, run)
+        self.guide = self.trainer.helper(X.shape[1], 20, 2)
         schedule = Schedule(epochs=60, batch_size=len(X), learning_rate=0.05, weight_decay=0)
         train(self.guide, Examples(X, right, weights, right), Objective(), schedule, run)
 
@@ -95,18 +95,23 @@ class MentorNet(Method):
         return (weights * losses).mean()
 
 
-def subsets_by_density(X: Tensor) -> Tensor:
-    """0, 1 or 2 for each row of one class: the densest rows are subset 0."""
+def density(X: Tensor) -> Tensor:
+    """For each row of one class, how many lie nearer than is usual in it."""
     distances = torch.cdist(X, X[:: len(X) // REFERENCES + 1])
     sample = distances[:: len(X) // REFERENCES + 1]
-    density = (distances < sample.flatten().quantile(0.6)).sum(1).float()
-    if len(density.unique()) < 3:
-        return torch.zeros_like(density).long()
-    centres = torch.stack([density.max(), (density.max() + density.min()) / 2, density.min()])
+    return (distances < sample.flatten().quantile(0.6)).sum(1).float()
+
+
+def subsets_by_density(X: Tensor) -> Tensor:
+    """0, 1 or 2 for each row of one class: the densest rows are subset 0."""
+    crowded = density(X)
+    if len(crowded.unique()) < 3:
+        return torch.zeros_like(crowded).long()
+    centres = torch.stack([crowded.max(), (crowded.max() + crowded.min()) / 2, crowded.min()])
     for _ in range(20):  # k-means in one dimension
-        subset = (density[:, None] - centres).abs().argmin(1)
+        subset = (crowded[:, None] - centres).abs().argmin(1)
         members = nn.functional.one_hot(subset, 3).float()
-        centres = (density @ members + 1e-6 * centres) / (members.sum(0) + 1e-6)
+        centres = (crowded @ members + 1e-6 * centres) / (members.sum(0) + 1e-6)
     return subset
 
 
@@ -129,3 +134,25 @@ class CurriculumNet(Method):
         """Each stage admits one more subset; the last is the shortest."""
         self.chosen = self.subsets <= (self.done >= 0.6) + (self.done >= 0.85)
         return super().batches(order[self.chosen[order]], size)
+
+
+@dataclass(eq=False)
+class Postal(Method):
+    warm_up: float = share(0.1, "share of the run with cross-entropy")
+    floor: float = setting(-1.0, "the lowest margin that is ever admitted", -100, 100)
+
+    def start(self) -> None:
+        self.median: float | None = None
+
+    def before_epoch(self, network: nn.Module, epoch: int) -> None:
+        if self.median is None and self.done >= self.warm_up:
+            examples = self.trainer.examples
+            self.median = float(margins(logits(network, examples.X), examples.labels).median())
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        if self.median is None:
+            return cross_entropy(logits, batch.labels)
+        lead, opened = margins(logits, batch.labels), self.ramp(self.warm_up, 0.5)
+        admitted = lead >= self.median + opened * min(0, self.floor - self.median)
+        self.choose(batch.rows, admitted)
+        return admitted * nn.functional.softplus(1 - lead)

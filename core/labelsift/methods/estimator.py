@@ -11,22 +11,23 @@ import torch
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from labelsift.base.arrays import BLANK, Array, Floats
+from labelsift.base.device import tensor
 from labelsift.base.errors import InputError
 from labelsift.base.progress import Progress, shown
 from labelsift.base.run import Run
 from labelsift.data import encode
 from labelsift.data.dataset import Dataset
 from labelsift.data.labels import Classes
-from labelsift.data.trusted import verified
 from labelsift.methods.fitting import build_method, check_recipe, fit_method
 from labelsift.methods.inputs import Columns, Scaling
 from labelsift.methods.method import Method
-from labelsift.methods.predictors import Inputs
+from labelsift.methods.predictors import Inputs, Predictor, confidence
+from labelsift.methods.taught import Taught
 from labelsift.methods.trainer import Recipe, Trainer
+from labelsift.models.predict import check_features
 from labelsift.noise.matrices import class_matrix
 
 MOST_DENSE = 10**8  # cells of a sparse matrix that are made dense
@@ -56,7 +57,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         weight_decay: float = Recipe.weight_decay,
         noise_rate: float | None = None,
         device: str = "auto",
-        progress: Progress | bool = False,
+        progress: Progress | bool = True,
         random_state: Any = 0,
     ) -> None:
         self.method = method
@@ -77,32 +78,28 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any = None, *, trusted: Any = None) -> Self:
-        """`trusted` is a mask or the positions of rows whose label is right, a true label or None
-        for each row, or {position: true label}. X may be a Dataset, which brings its labels."""
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        trusted: Any = None,
+        annotations: Any = None,
+        sensitive: Any = None,
+        unlabelled: Any = None,
+    ) -> Self:
+        """X may be a Dataset, which brings its labels and the rest.
+
+        `trusted` is a mask or the positions of rows whose label is right, a true label or None
+        for each row, or {position: true label}. `annotations` is as for `load`; without y, their
+        majority is the label. `sensitive` is each row's group. `unlabelled` are further rows.
+        """
         recipe = Recipe(**{name: getattr(self, name) for name in Recipe.__dataclass_fields__})
         check_recipe(recipe)
         data = X.with_labels(y) if isinstance(X, Dataset) and y is not None else X
-        if isinstance(data, Dataset):
-            classes, given, known = (
-                data.classes,
-                data.problem.by_row(data.problem.taught),
-                data.trusted_codes,
-            )
-            given = np.where(given >= 0, data.codes, BLANK)
-            self.classes_ = classes.index().to_numpy()
-        else:
-            self.classes_, given = _classes_of(y)
-            classes, known = Classes(*[tuple(self.classes_.tolist())] * 2), None
         raw, numbers = self._read(data, fitting=True)
-        if len(numbers) != len(given):
-            raise InputError(f"There are {len(numbers):,} rows, but {len(given):,} labels.")
-        known = known if trusted is None else verified(trusted, given, classes)
-        known = (
-            np.full(len(given), BLANK)
-            if known is None
-            else np.where(known < len(classes), known, BLANK)
-        )
+        taught = Taught.of(data, y, len(numbers), trusted, annotations, sensitive)
+        self.classes_, classes, given = taught.names, taught.classes, taught.given
         rows, history = np.flatnonzero(given >= 0), []
 
         @cache
@@ -121,8 +118,21 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             scaled = only_text or self._keys is not None
             self._scaling = Scaling.of(numbers[rows], self.model, scaled)
             inputs = Inputs(raw, self._scaling(numbers, run.device))
-            inputs = inputs if len(rows) == len(given) else inputs[rows]
-            trainer = Trainer(inputs, given[rows], known[rows], len(classes), recipe, run, dataset)
+            spare = inputs.X[tensor(taught.blank, run.device)]
+            if unlabelled is not None:
+                spare = torch.cat([spare, self._inputs(unlabelled, run.device).X])
+            trainer = Trainer(
+                inputs if len(rows) == len(given) else inputs[rows],
+                given[rows],
+                taught.known[rows],
+                len(classes),
+                recipe,
+                run,
+                dataset,
+                votes=taught.votes and taught.votes.of_rows(rows),
+                sensitive=None if taught.sensitive is None else taught.sensitive[rows],
+                unlabelled=spare,
+            )
             trainer.watch = lambda done, loss, _: history.append((done, loss))
             method = build_method(self.method, self.settings or {}, trainer)
             self.predictor_ = fit_method(method)
@@ -175,16 +185,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _unpacked(self, data: Dataset, fitting: bool) -> Any:
         """An array as it was loaded; anything else as it was encoded, which new rows cannot be."""
         features = data.features
-        if not data.has_features:
-            raise InputError(
-                "Training a model needs features, and this data has only probabilities."
-            )
+        check_features(data.has_features)
         if isinstance(features.raw, np.ndarray) and len(data.plan) <= 1:
             return features.raw
         if not fitting and not np.array_equal(self._keys, features.keys):
             raise InputError(ENCODED)
         self._keys = features.keys
-        pixels = features.memo.get("pixels", features.pixels) if self.model == "cnn" else None
+        pixels = features.pixels() if self.model == "cnn" else None
         return data.X if pixels is None else pixels
 
     def _dense(self, X: Any, fitting: bool) -> Array:
@@ -197,14 +204,25 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             self._projection = TruncatedSVD(width, n_iter=2, random_state=0).fit(X)
         return X.toarray() if self._projection is None else self._projection.transform(X)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of the true classes, in the order of `classes_`."""
-        check_is_fitted(self)
+    def _inputs(self, X: Any, device: torch.device) -> Inputs:
         raw, numbers = self._read(X, fitting=False)
+        return Inputs(raw, self._scaling(numbers, device))
+
+    def _ready(self, X: Any) -> tuple[Predictor, Inputs]:
+        check_is_fitted(self)
         device = Run.of(device=self.device).device
         predictor = self.predictor_ if device.type == "cpu" else copy.deepcopy(self.predictor_)
         predictor.to(device)
-        return predictor.probs(Inputs(raw, self._scaling(numbers, device))).cpu().numpy()
+        return predictor, self._inputs(X, device)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of the true classes, in the order of `classes_`."""
+        predictor, inputs = self._ready(X)
+        return predictor.probs(inputs).cpu().numpy()
+
+    def confidence(self, X: Any) -> Floats:
+        """The highest probability. For "rejection" it is the rejector's: below 0.5 it abstains."""
+        return confidence(*self._ready(X)).cpu().numpy()
 
     def predict(self, X: Any) -> Array:
         probs = self.predict_proba(X)
@@ -215,19 +233,3 @@ ENCODED = (
     "This classifier was fitted on a Dataset's encoded features, so it predicts that Dataset's "
     "rows alone. Load new rows with it, with blank labels; or fit on a DataFrame or an array."
 )
-
-
-def _classes_of(y: Any) -> tuple[Array, Array]:
-    if y is None:
-        raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
-    try:
-        y = column_or_1d(y, warn=True)
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN. Remove the rows without a label.")
-        check_classification_targets(y)
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) == 1:
-        raise InputError("The labels have only one class. Training needs at least two.")
-    return classes, codes

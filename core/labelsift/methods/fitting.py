@@ -11,6 +11,7 @@ from torch import nn
 
 from labelsift.base.errors import InputError, check_choice, listed
 from labelsift.methods.catalogue import METHODS
+from labelsift.methods.info import NEEDS
 from labelsift.methods.method import Method
 from labelsift.methods.predictors import Predictor
 from labelsift.methods.trainer import NETWORKS, Recipe, Trainer
@@ -45,11 +46,14 @@ def build_method(name: str, settings: Mapping[str, Any], trainer: Trainer) -> Me
             f"'{name}' changes how a network trains, so it cannot wrap {type(model).__name__}. "
             f"Use model='mlp', or one of {listed(wrappers, 30)}."
         )
-    if "trusted" in info.needs and not trainer.trusted.any():
-        raise InputError(
-            f"'{name}' needs some rows whose true label is known: review some, or name their "
-            "column (trusted=)."
-        )
+    given = {
+        "trusted": trainer.trusted.any(),
+        "annotations": trainer.votes is not None and len(trainer.votes.rows),
+        "sensitive": trainer.sensitive is not None,
+    }
+    for need in info.needs:
+        if not given[need]:
+            raise InputError(f"'{name}' needs {NEEDS[need][1]}.")
     return info.piece(trainer, **info.checked(settings))
 
 

@@ -34,10 +34,9 @@ def recommend(goal: str, noise: str, trusted: bool, annotators: bool) -> list[Ad
             ("cleannet",),
         ): trusted,
         Advice(
-            families.CHANNEL,
-            "Annotators confuse classes in their own ways. Train on their majority vote, and pass "
-            "the rows on which they all agree as trusted.",
-            ("forward", "glc"),
+            families.ANNOTATORS,
+            "Annotators confuse classes in their own ways, and a layer for each can learn how.",
+            ("crowd_layer",),
         ): annotators,
         Advice(
             families.CHANNEL,

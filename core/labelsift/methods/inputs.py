@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from labelsift.base.arrays import Array, Floats
 from labelsift.base.device import tensor
-from labelsift.base.errors import InputError
 from labelsift.data.cells import tidy
 from labelsift.data.encode import MOST_LEVELS, share_a_unit
 from labelsift.data.featurize import as_pixels
+from labelsift.models.networks import as_pictures
 
 HASHED = 1024  # columns for a text
 REACH = 10  # standard deviations; a wilder value is cut off there
@@ -48,16 +48,9 @@ class Scaling:
         if self.form == "own":
             return values.where(values.isfinite(), mean).view(X.shape)
         values = (values - mean).div_(spread).nan_to_num_().clamp_(-REACH, REACH)
-        return _pictures(values.view(X.shape)) if self.form == "pictures" else values
-
-
-def _pictures(X: Tensor) -> Tensor:
-    """As (n, channels, height, width), and no larger than the small CNN can use."""
-    if (pixels := as_pixels(X.cpu().numpy())) is None:
-        raise InputError("The CNN needs images, or an array of pixels. Choose another model.")
-    pictures = tensor(pixels.transpose(0, 3, 1, 2), X.device)
-    large = pictures.shape[2] > 48
-    return nn.functional.adaptive_avg_pool2d(pictures, (32, 32)) if large else pictures
+        if self.form == "pictures":
+            return as_pictures(as_pixels(values.view(X.shape).cpu().numpy()), device)
+        return values
 
 
 @dataclass(frozen=True)

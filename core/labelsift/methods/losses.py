@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from labelsift.methods.dividemix import clean_chance
 from labelsift.methods.method import Method, at_labels, choice, setting, share
-from labelsift.models.loop import Examples, cross_entropy
+from labelsift.models.loop import Examples, cross_entropy, logits
 
 # Each has l(m) + l(−m) constant.
 MARGIN_LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -76,3 +77,40 @@ class Dmi(Method):
     def information_loss(joint: Tensor) -> Tensor:
         joint = joint.cpu().double()
         return -torch.linalg.slogdet(joint + 1e-9 * torch.eye(len(joint)))[1].float()
+
+
+@dataclass(eq=False)
+class NceRce(Method):
+    alpha: float = setting(1.0, "weight of the normalised cross-entropy")
+    beta: float = setting(1.0, "weight of the reverse cross-entropy, at ten classes or fewer")
+    warm_up: float = share(0.05, "share of the run with cross-entropy")
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        log_probs = logits.log_softmax(1)
+        own = at_labels(log_probs, batch.labels)
+        if self.done < self.warm_up:
+            return -own
+        beta = self.beta / max(1, logits.shape[1] / 10) ** 2
+        return self.alpha * own / log_probs.sum(1) + beta * 4 * (1 - own.exp())
+
+
+@dataclass(eq=False)
+class Turn(Gce):
+    first_stage: float = share(0.2, "share of the run with generalised cross-entropy")
+    threshold: float = share(0.6, "the least chance of being clean with which a row is kept")
+
+    def before_epoch(self, network: nn.Module, epoch: int) -> None:
+        if self.done >= self.first_stage:
+            examples = self.trainer.examples
+            losses = cross_entropy(logits(network, examples.X), examples.labels)
+            self.chosen = self.trainer.trusted.clone()
+            for label in examples.labels.unique():
+                own = examples.labels == label
+                chance = clean_chance(losses[own])
+                self.chosen[own] |= (chance > self.threshold) | (chance == chance.max())
+
+    def batches(self, order: Tensor, size: int) -> Sequence[Tensor]:
+        return super().batches(order if self.chosen is None else order[self.chosen[order]], size)
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        return (Gce if self.chosen is None else Method).row_losses(self, logits, batch)

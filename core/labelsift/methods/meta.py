@@ -1,4 +1,4 @@
-"""Meta learning: seek weights that a step on wrong labels would not harm."""
+"""Meta learning: a teacher shapes what the network learns from the labels."""
 
 import copy
 import math
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from labelsift.methods.method import Method, setting, share
+from labelsift.methods.method import Method, SoftTargets, setting, share
 from labelsift.models.loop import Examples, cross_entropy
 
 
@@ -63,3 +63,30 @@ class Mlnt(Method):
                 after, target, reduction="batchmean"
             )
         return loss
+
+
+@dataclass(eq=False)
+class Distillation(SoftTargets):
+    balance: float = setting(-1.0, "weight of the given label; below 0 it is estimated", -1, 1)
+
+    def start(self) -> None:
+        trainer = self.trainer
+        weight = self._estimated() if self.balance < 0 else self.balance
+        taught = trainer.learn(trainer.trusted, share=1).probs(trainer.inputs)
+        given = trainer.one_hot(trainer.examples.labels)
+        self.targets = given.where(trainer.trusted[:, None], taught.lerp(given, weight))
+        self.corrected = self.targets.argmax(1)
+
+    def _estimated(self) -> float:
+        """By how far a teacher and the labels each miss trusted rows that it never saw."""
+        trainer = self.trainer
+        held = trainer.trusted & (trainer.uniform(len(trainer.given)) < 0.3)
+        truth = trainer.one_hot(trainer.examples.labels[held])
+        by_labels = float(
+            (trainer.one_hot(trainer.tensor(trainer.given)[held]) - truth).square().sum()
+        )
+        if held.sum() < 10 or not by_labels:
+            return 0.5
+        taught = trainer.learn(trainer.trusted & ~held, share=1).probs(trainer.inputs)
+        by_teacher = float((taught[held] - truth).square().sum())
+        return by_teacher / (by_teacher + by_labels)

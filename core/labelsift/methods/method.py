@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from labelsift.methods.predictors import Predictor
 from labelsift.methods.trainer import Trainer, last_layer
-from labelsift.models.loop import Objective
+from labelsift.models.loop import Examples, Objective, cross_entropy
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,21 @@ class Method(Objective):
             self.chosen = torch.ones_like(self.trainer.trusted)
         self.chosen[rows] = kept
 
+    def correct(self, rows: Tensor, labels: Tensor) -> None:
+        """Note the labels that a batch's rows were trained towards."""
+        if self.corrected is None:
+            self.corrected = self.trainer.examples.labels.clone()
+        self.corrected[rows] = labels
+
+
+class SoftTargets(Method):
+    """Trains towards a distribution for each row."""
+
+    targets: Tensor
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        return cross_entropy(logits, self.targets[batch.rows])
+
 
 def entropy(logits: Tensor) -> Tensor:
     return -(logits.softmax(-1) * logits.log_softmax(-1)).sum(-1)
@@ -94,3 +109,7 @@ def with_hidden(network: nn.Module, X: Tensor) -> tuple[Tensor, Tensor]:
         return (logits := network(X)), logits
     with head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
         return network(X), seen[-1]
+
+
+def hidden_width(network: nn.Module, X: Tensor) -> int:
+    return with_hidden(network.eval(), X[:2])[1][0].numel()

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from labelsift.methods.method import Method, at_labels, mean_of, share, smallest
+from labelsift.methods.method import Method, at_labels, mean_of, setting, share, smallest
 from labelsift.methods.predictors import Peers
 from labelsift.models.loop import Examples
 
@@ -55,7 +55,18 @@ class CoTeaching(TwoNetworks):
         keep = 1 - self.forget * self.ramp(0, self.ramp_up)
         picks = smallest(losses.where(among, torch.inf), keep * int(among.sum()))
         self.choose(batch.rows, picks[0])
-        return mean_of(losses, picks.flip(0) * batch.weights)
+        return mean_of(losses, self.emphasis(picks) * batch.weights)
+
+    def emphasis(self, picks: Tensor) -> Tensor:
+        return picks.flip(0)
+
+
+@dataclass(eq=False)
+class CoMining(CoTeaching):
+    mu: float = setting(1.0, "further weight of a row that both networks keep")
+
+    def emphasis(self, picks: Tensor) -> Tensor:
+        return picks.flip(0) + self.mu * picks.all(0)
 
 
 @dataclass(eq=False)

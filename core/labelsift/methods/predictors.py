@@ -72,6 +72,34 @@ class Committee:
             member.to(device)
 
 
+@dataclass
+class Rejecting:
+    """A classifier, and a network that says whether to use its answer."""
+
+    classifier: Predictor
+    rejector: nn.Module
+    turn: Tensor  # the inputs' leading directions
+
+    def probs(self, inputs: Inputs) -> Tensor:
+        return self.classifier.probs(inputs)
+
+    def view(self, X: Tensor, probs: Tensor) -> Tensor:
+        return torch.cat([X.flatten(1) @ self.turn, 8 * (probs.topk(2).values - 0.4)], 1)
+
+    def to(self, device: torch.device) -> None:
+        self.classifier.to(device)
+        self.rejector.to(device).zero_grad()
+        self.turn = self.turn.to(device)
+
+
+def confidence(predictor: Predictor, inputs: Inputs) -> Tensor:
+    """From 0 to 1. Where there is a rejector, it abstains below a half."""
+    probs = predictor.probs(inputs)
+    if isinstance(predictor, Rejecting):
+        return logits(predictor.rejector, predictor.view(inputs.X, probs))[:, 0].sigmoid()
+    return probs.amax(1)
+
+
 class Peers(nn.ModuleList):
     """Networks that train side by side, and predict the mean of their probabilities."""
 

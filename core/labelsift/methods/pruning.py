@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from labelsift.detect.confident import DEFAULT_RULE, RULES, ConfidentLearning
 from labelsift.methods.channel import by_rows
-from labelsift.methods.method import Method, choice, setting, smallest
+from labelsift.methods.method import Method, at_labels, choice, setting, smallest
 from labelsift.methods.peers import CoTeaching
 from labelsift.methods.predictors import Predictor
-from labelsift.models.loop import Examples, cross_entropy
+from labelsift.models.dynamics import Swings
 from labelsift.noise.matrices import class_weights
 
 
@@ -23,7 +23,7 @@ class PruneAndReweight(Method):
     def prune(self) -> Tensor:
         """Each row's weight: 0 if it goes, else what restores the mass that its class lost."""
         trainer, labels = self.trainer, self.trainer.examples.labels
-        probs = trainer.out_of_sample(self.folds).cpu().numpy()
+        probs = trainer.cross_fit(self.folds)[0].cpu().numpy()
         learning = ConfidentLearning(labels.cpu().numpy(), probs, trainer.run.device)
         self.transition = by_rows(trainer.tensor(learning.calibrated.T).float())
         self.kept = ~trainer.tensor(learning.flags(self.rule, self.frac_noise)) | trainer.trusted
@@ -51,26 +51,46 @@ class O2U(Method):
     peak: float = setting(4.0, "the highest learning rate, as a multiple of the usual one")
 
     def fit(self) -> Predictor:
-        self.score_rows()
-        kept = smallest(self.scores, round((1 - self.trainer.noise_rate) * len(self.scores)))
-        self.chosen = kept | self.trainer.trusted
-        return self.trainer.learn(self.chosen)
+        trainer, swings = self.trainer, Swings(self.trainer.examples, self.cycles, self.peak)
+        trainer.prepare(self.network(), swings, 1)
+        kept = smallest(swings.scores, round((1 - trainer.noise_rate) * len(swings.scores)))
+        self.chosen = kept | trainer.trusted
+        return trainer.learn(self.chosen)
 
-    def score_rows(self) -> None:
-        self.scores, self.losses = (torch.zeros_like(self.trainer.examples.weights) for _ in "ab")
-        self.trainer.prepare(self.network(), self, 1)
 
-    def rate(self) -> float:
-        """A steady first stage, and then a sawtooth."""
-        stage = self.done * (self.cycles + 1)
-        return 1.0 if stage < 1 else self.peak * (1 - 0.9 * (stage % 1))
+@dataclass(eq=False)
+class Incv(CoTeaching):
+    rounds: int = setting(3, "of cross-validation on the rows that are left", 1, 20)
 
-    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
-        losses = cross_entropy(logits, batch.labels)
-        self.losses[batch.rows] = losses.detach()
-        return losses
+    def select(self) -> tuple[Tensor, Tensor, float]:
+        """The selected rows, the discarded ones, and the noise rate."""
+        trainer, labels = self.trainer, self.trainer.examples.labels
+        selected, discarded, noise = (
+            trainer.trusted.clone(),
+            torch.zeros_like(trainer.trusted),
+            -1.0,
+        )
+        for _ in range(self.rounds):
+            left, half = ~(selected | discarded), trainer.halved(labels)
+            for judged in (own for own in (left & half, left & ~half) if own.any()):
+                model = trainer.learn((selected | left) & ~judged & ~discarded, share=0.2)
+                probs = model.probs(trainer.inputs)
+                agreed = judged & (probs.argmax(1) == labels)
+                if noise < 0:  # trained so briefly, a network does not repeat the noise
+                    noise = 1 - float(agreed.sum() / judged.sum())
+                count = min(2, noise / max(1 - noise, 1e-6)) * int(agreed.sum()) / 2
+                doubted = judged & ~agreed
+                worst = smallest(at_labels(probs, labels).where(doubted, 2), count)
+                selected, discarded = (
+                    selected | agreed,
+                    discarded | (worst & doubted & (count >= 1)),
+                )
+        return selected, discarded, max(0, noise)
 
-    def after_epoch(self, network: nn.Module, epoch: int) -> bool:
-        if self.done * (self.cycles + 1) >= 1:
-            self.scores += self.losses - self.losses.mean()
-        return True
+    def fit(self) -> Predictor:
+        selected, _, noise = self.select()
+        self.chosen = selected | ~selected.any()
+        self.forget = noise**2 / (noise**2 + (self.trainer.n_classes - 1) * (1 - noise) ** 2)
+        self.forget = min(self.forget, 0.2)
+        examples = self.trainer.examples[self.chosen.nonzero()[:, 0]]
+        return self.trainer.train(self.network(), self, examples)

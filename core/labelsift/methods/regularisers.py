@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from labelsift.methods.method import Method, choice, setting, share
+from labelsift.methods.method import Method, choice, entropy, setting, share
 from labelsift.models.loop import Examples, cross_entropy
 
 
@@ -48,6 +48,31 @@ class Mixup(Method):
         logits = network(batch.X.lerp(batch.X.roll(1, 0), away))  # a batch is in random order
         first, second = (cross_entropy(logits, y) for y in (batch.labels, batch.labels.roll(1)))
         return first.lerp(second, away).mean()
+
+
+@dataclass(eq=False)
+class ConfidencePenalty(Method):
+    beta: float = setting(0.5, "weight of the entropy that is rewarded")
+
+    def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
+        return cross_entropy(logits, batch.labels) - self.beta * entropy(logits)
+
+
+class BetweenClass(Method):
+    def blends(self, batch: Examples) -> tuple[Tensor, Tensor]:
+        """Each row with one of another class, as loud as the two were, and the blend's target."""
+        trainer, X = self.trainer, batch.X.flatten(1)
+        differ = batch.labels != batch.labels[:, None]
+        other = (trainer.uniform(len(X), len(X)) + differ).argmax(1)
+        share, loudness = trainer.uniform(len(X), 1), X.norm(dim=1, keepdim=True) + 1e-9
+        own = share * loudness[other] / (share * loudness[other] + (1 - share) * loudness)
+        mixed = X[other].lerp(X, own) / (own**2 + (1 - own) ** 2).sqrt()
+        targets = trainer.one_hot(batch.labels)
+        return mixed.view_as(batch.X), targets[other].lerp(targets, share)
+
+    def loss(self, network: nn.Module, batch: Examples) -> Tensor:
+        X, targets = self.blends(batch)
+        return nn.functional.kl_div(network(X).log_softmax(1), targets, reduction="batchmean")
 
 
 @dataclass(eq=False)

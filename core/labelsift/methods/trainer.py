@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from labelsift.base.arrays import BLANK, Codes, Rows
-from labelsift.base.device import generator, tensor
+from labelsift.base.arrays import Codes, Rows
+from labelsift.base.device import generator, one_hot, tensor
 from labelsift.base.errors import InputError
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
+from labelsift.data.votes import Votes
 from labelsift.detect.default import detect
 from labelsift.detect.finding import Finding
 from labelsift.detect.learner import learn
@@ -56,6 +57,9 @@ class Trainer:
     run: Run
     dataset: Callable[[], tuple[Dataset, Rows]]  # for an audit, and where these rows stand in it
     watch: Callable[[float, float, Predictor], None] = lambda done, loss, predictor: None
+    votes: Votes | None = None  # on these rows
+    sensitive: Codes | None = None  # each row's group, for fairness
+    unlabelled: Tensor | None = None  # further inputs
     _networks: int = field(default=0, init=False)
 
     @cached_property
@@ -85,10 +89,23 @@ class Trainer:
         return tensor(np.asarray(array), self.run.device)
 
     def one_hot(self, labels: Tensor) -> Tensor:
-        return nn.functional.one_hot(labels, self.n_classes).float()
+        return one_hot(labels, self.n_classes)
 
     def uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self.random).to(self.run.device)
+
+    def drawn(self, rows: Tensor, count: int) -> Tensor:
+        return rows[(self.uniform(count) * len(rows)).long()]
+
+    def halved(self, labels: Tensor) -> Tensor:
+        """A mask of a random half of each class."""
+        return (labels + self.uniform(len(labels))).argsort().argsort() % 2 == 0
+
+    def helper(self, inputs: int, *widths: int) -> nn.Module:
+        """A small network beside the model: the widths of its inputs, layers and outputs."""
+        run = replace(self.run, seed=int(self.rng.integers(2**31)))
+        build = partial(networks.mlp, hidden=widths[:-1])
+        return networks.new_network(build, torch.Size([inputs]), widths[-1], run)
 
     @cached_property
     def _finding(self) -> Finding:
@@ -187,19 +204,24 @@ class Trainer:
             self.watch(1.0, np.nan, predictor)
         return predictor
 
-    def out_of_sample(self, folds: int) -> Tensor:
-        """From this very model. A network trains briefly, before it has learnt the wrong labels."""
-        (data, rows), fold = self.dataset(), np.full(len(self.given), BLANK)
+    def cross_fit(self, folds: int) -> tuple[Tensor, list[Predictor]]:
+        """Out-of-sample probabilities from this very model, and the models that gave them.
+
+        A network trains briefly, before it has learnt the wrong labels.
+        """
+        data, rows = self.dataset()
         try:
             fold = data.problem.by_row(deal_folds(data.problem, folds, self.run.seed))[rows]
         except InputError:  # too few different rows: nothing can be said against any label
-            return self.one_hot(self.examples.labels)
-        probs = self.inputs.X.new_empty(len(fold), self.n_classes)
+            return self.one_hot(self.examples.labels), [
+                self.learn(self.examples.weights, share=0.2)
+            ]
+        probs, models = self.inputs.X.new_empty(len(fold), self.n_classes), []
         for at in np.unique(fold):
-            model = self.learn(self.tensor(fold != at), share=0.2)
+            models.append(self.learn(self.tensor(fold != at), share=0.2))
             asked = np.flatnonzero(fold == at)
-            probs[self.tensor(asked)] = model.probs(self.inputs[asked])
-        return probs
+            probs[self.tensor(asked)] = models[-1].probs(self.inputs[asked])
+        return probs, models
 
 
 def last_layer(network: nn.Module) -> nn.Linear | None:

@@ -19,19 +19,51 @@ WIDEST_FOR_TREES = 200
 def predict_trees(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    X = problem.features.X
-    if X.shape[1] > WIDEST_FOR_TREES:
-        X = principal(problem.features, run.device)[:, :48]
+    features = problem.features
+    if features.X.shape[1] > WIDEST_FOR_TREES:
+        X, categories = principal(features, run.device)[:, :48], list[int]()
+    else:
+        X, categories = features.memo.get("bundled", lambda: bundled(features.X))
+    n_trees = 50 if len(X) <= 15_000 else 25  # with many rows, longer steps are as safe
     trees = HistGradientBoostingClassifier(
-        learning_rate=0.15,
-        max_iter=50,
-        max_leaf_nodes=int(np.clip(len(X) // 400, 4, 31)),
+        learning_rate=7.5 / n_trees,
+        max_iter=n_trees,
+        max_leaf_nodes=int(np.clip(len(X) // 400, 4, 31 if len(X) > 100_000 else 24)),
         min_samples_leaf=int(np.clip(len(X) // 20, 1, 20)),
         l2_regularization=3.0,
         max_features=0.5,
         early_stopping=False,
+        categorical_features=categories or None,
     )
     return _predict(trees, X, problem, tasks, run)
+
+
+def bundled(X: Floats) -> tuple[Floats, list[int]]:
+    """Columns of 0 and 1 that exclude each other, as one column of categories; and where those are.
+
+    Trees then look at a category once, and not once for each of its values.
+
+    >>> bundled(np.array([[1, 0, 0.5], [0, 1, 0.2], [1, 0, 0.1]]))
+    (array([[1. , 0.5],
+           [2. , 0.2],
+           [1. , 0.1]]), [0])
+    """
+    maybe = np.flatnonzero(np.isin(X[:200], (0, 1)).all(0))
+    columns = np.ascontiguousarray(X[:, maybe].T)
+    marks = {
+        at: np.flatnonzero(own)
+        for at, own in zip(maybe, columns, strict=True)
+        if (own == (own == 1)).all()
+    }
+    bundles: list[Floats] = []
+    for rows in sorted(marks.values(), key=len, reverse=True):
+        home = next((own for own in bundles if not own[rows].any()), None)
+        if home is None:
+            bundles.append(home := np.zeros(len(X), X.dtype))
+        home[rows] = home.max() + 1
+    if len(bundles) == len(marks):
+        return X, []
+    return np.column_stack([*bundles, np.delete(X, list(marks), 1)]), list(range(len(bundles)))
 
 
 def is_classifier(model: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from labelsift.base.arrays import Floats
+from labelsift.base.arrays import Array, Floats
 from labelsift.base.device import generator, tensor
 from labelsift.base.errors import InputError
 from labelsift.base.run import Run
@@ -62,21 +62,26 @@ def initialised(network: nn.Module, seed: int) -> nn.Module:
     return network
 
 
+def scaled(features: Floats, device: torch.device) -> Tensor:
+    X = tensor(features, device)
+    return (X - X.mean(0)) / (float(X.var(0).sum().div(min(X.shape[1], 64)).sqrt()) or 1.0)
+
+
 def predict_mlp(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
-    X = tensor(problem.features.X, run.device)
-    width = X.shape[1]
-    scale = float(X.var(0).sum().div(min(width, 64)).sqrt()) or 1.0
-    return _predict(mlp, (X - X.mean(0)) / scale, problem, tasks, run)
+    return _predict(mlp, scaled(problem.features.X, run.device), problem, tasks, run)
+
+
+def as_pictures(pixels: Array | None, device: torch.device) -> Tensor:
+    """From (n, height, width, channels) to the CNN's order, and no larger than it can use."""
+    if pixels is None:
+        raise InputError("The CNN needs images, or an array of pixels. Choose another model.")
+    X = tensor(pixels.transpose(0, 3, 1, 2).astype(np.float32), device).nan_to_num()
+    return nn.functional.adaptive_avg_pool2d(X, (32, 32)) if X.shape[2] > 48 else X
 
 
 def predict_cnn(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
-    pixels = problem.features.memo.get("pixels", problem.features.pixels)
-    if pixels is None:
-        raise InputError("The CNN needs images, or an array of pixels. Choose another model.")
-    X = tensor(pixels[problem.features.order].astype(np.float32), run.device).nan_to_num()
-    X = X.permute(0, 3, 1, 2)
-    if X.shape[2] > 48:
-        X = nn.functional.adaptive_avg_pool2d(X, (32, 32))
+    pixels = problem.features.pixels()
+    X = as_pictures(pixels, run.device)[tensor(problem.features.order, run.device)]
     return _predict(cnn, (X - X.mean()) / X.std().clamp(min=1e-6), problem, tasks, run)
 
 

@@ -26,10 +26,14 @@ MODELS: dict[str, Callable[[Problem, list[Task], Run], list[Floats]]] = {
 }
 
 
+def check_features(present: bool) -> None:
+    if not present:
+        raise InputError("Training a model needs features, and this data has only probabilities.")
+
+
 def predict(problem: Problem, model: Any, tasks: list[Task], run: Run) -> list[Floats]:
     """For each task, the probabilities of its asked rows."""
-    if not problem.has_features:
-        raise InputError("Training a model needs features, and this data has only probabilities.")
+    check_features(problem.has_features)
     check_limit("The data", len(problem.labels) * problem.n_classes, "rows times classes")
     if is_classifier(model):
         return predict_with(model, problem, tasks, run)
@@ -39,12 +43,18 @@ def predict(problem: Problem, model: Any, tasks: list[Task], run: Run) -> list[F
 
 def out_of_sample(problem: Problem, model: Any, folds: int, run: Run) -> Floats:
     """Each row as predicted by a model that saw neither it nor its group, shape (n, K)."""
+    return each_out_of_sample([problem], model, folds, run)[0]
+
+
+def each_out_of_sample(problems: list[Problem], model: Any, folds: int, run: Run) -> list[Floats]:
+    """For several sets of labels on the same features, with all their folds as one batch."""
     if not isinstance(folds, Integral) or folds < 2:
         raise InputError(f"There must be at least 2 folds, not {folds!r}.")
-    tasks = fold_tasks(problem, folds, run.seed)
-    probs = np.empty((len(problem.labels), problem.n_classes), np.float32)
-    for task, found in zip(tasks, predict(problem, model, tasks, run), strict=True):
-        probs[task.asked] = found
+    tasks = [(at, t) for at, own in enumerate(problems) for t in fold_tasks(own, folds, run.seed)]
+    predicted = predict(problems[0], model, [task for _, task in tasks], run)
+    probs = [np.empty((len(own.labels), own.n_classes), np.float32) for own in problems]
+    for (at, task), found in zip(tasks, predicted, strict=True):
+        probs[at][task.asked] = found
     return probs
 
 

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Array, Codes, Floats, Mask, cross_counts, rank_within
+from labelsift.base.arrays import BLANK, Array, Codes, Floats, Mask, cross_counts, rank_within
 from labelsift.base.errors import InputError, UnreachableRate, check_choice, listed
+from labelsift.base.panel import panel
 from labelsift.base.run import checked_seed
 from labelsift.data.dataset import Dataset
 from labelsift.data.labels import Classes
@@ -63,7 +64,15 @@ class Noise:
 
     @property
     def rate(self) -> float:
-        return float(self.flipped.mean())
+        return float(self.flipped.sum() / pd.notna(self.labels).sum())
+
+    def _repr_html_(self) -> str:
+        lead = f"{self.flipped.sum():,} labels were flipped, which is {self.rate:.1%}."
+        moves = panel("How often each true class got each label", table=self.transition)
+        flipped = np.flatnonzero(self.flipped)[:10]
+        return (
+            self.data.shown(lead, ["The first of them:"], flipped) if self.data else panel(lead)
+        ) + moves
 
 
 @dataclass(frozen=True)
@@ -173,6 +182,16 @@ def _instance(draw: _Draw) -> Queue:
     return targets, draw.rng.random(len(targets))
 
 
+def _open_set(draw: _Draw) -> Queue:
+    """Some classes cease to exist. Their rows take any label that is left."""
+    present = draw.rng.permutation(np.unique(draw.codes))
+    if len(present) < 3:
+        raise InputError("Open-set noise holds classes out, so it needs at least three.")
+    held, kept = np.split(present, [max(1, round(0.3 * len(present)))])
+    place = np.where(np.isin(draw.codes, held), draw.rng.random(len(draw.codes)), np.inf)
+    return draw.rng.choice(kept, len(place)), place
+
+
 KINDS: dict[str, Callable[[_Draw], Queue]] = {
     "symmetric": _symmetric,
     "pair": _pair,
@@ -180,6 +199,7 @@ KINDS: dict[str, Callable[[_Draw], Queue]] = {
     "sparse": _sparse,
     "instance": _instance,
     "matrix": _matrix,
+    "open_set": _open_set,
 }
 
 
@@ -197,6 +217,9 @@ def noisy_codes(
         _Draw(codes[rows], classes, kind, X if X is None else X[rows], rng)
     )
     count, possible = round(rate * len(rows)), int(np.isfinite(place).sum())
+    if kind.name == "open_set" and rate:  # the rest of the held-out classes loses its label
+        count = round(rate / max(1 - rate, 1e-9) * (len(rows) - possible))
+        noisy[rows[np.isfinite(place)]] = BLANK
     if count > possible:
         most = np.floor(1000 * possible / len(rows)) / 1000
         raise UnreachableRate(
@@ -214,7 +237,11 @@ def noisy_data(data: Dataset, rate: float, kind: NoiseKind, seed: int) -> Datase
     X = features.X if data.has_features else None
     codes = np.where(features.is_test, -1, data.codes[features.order])
     noisy = features.restored(noisy_codes(codes, data.classes, rate, kind, seed, X))
-    return data.with_noisy_codes(np.where(noisy < 0, data.codes, noisy)) if rate else data
+    return (
+        data.with_noisy_codes(np.where(features.restored(features.is_test), data.codes, noisy))
+        if rate
+        else data
+    )
 
 
 def transition(before: Codes, after: Codes, classes: Classes) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelsift.base.arrays import Array
+from labelsift.base.panel import panel
 from labelsift.data.labels import Classes
 
 
@@ -29,7 +30,7 @@ def whole_rows(counts: Array) -> Array:
     return whole
 
 
-def _shares(counts: Array) -> Array:
+def shares_of(counts: Array) -> Array:
     """Rows scaled to sum to 1. An empty row is a class that nothing is known against."""
     totals = counts.sum(1, keepdims=True)
     return np.where(totals > 0, counts / np.maximum(totals, 1e-12), np.eye(len(counts)))
@@ -42,6 +43,9 @@ class NoiseModel:
     counts: Array  # (K, K), given by true
     classes: Classes
 
+    def _repr_html_(self) -> str:
+        return panel("How often each true class gets each label", table=self.transition)
+
     @property
     def joint(self) -> pd.DataFrame:
         """P(given, true)."""
@@ -50,12 +54,12 @@ class NoiseModel:
     @property
     def transition(self) -> pd.DataFrame:
         """P(given | true). A row is a true class, and sums to 1."""
-        return class_matrix(_shares(self.counts.T), self.classes, rows="true")
+        return class_matrix(shares_of(self.counts.T), self.classes, rows="true")
 
     @property
     def inverse(self) -> pd.DataFrame:
         """P(true | given). A row is a given class, and sums to 1."""
-        return class_matrix(_shares(self.counts), self.classes)
+        return class_matrix(shares_of(self.counts), self.classes)
 
     @property
     def true_prior(self) -> pd.Series:
@@ -64,7 +68,7 @@ class NoiseModel:
     @property
     def class_noise(self) -> pd.Series:
         """The share of each given label that is wrong."""
-        return pd.Series(1 - _shares(self.counts).diagonal(), self.classes.index("given"))
+        return pd.Series(1 - shares_of(self.counts).diagonal(), self.classes.index("given"))
 
     @property
     def class_weights(self) -> pd.Series:
@@ -73,4 +77,4 @@ class NoiseModel:
 
 
 def class_weights(counts: Array) -> Array:
-    return 1 / np.maximum(_shares(counts.T).diagonal(), 1e-3)
+    return 1 / np.maximum(shares_of(counts.T).diagonal(), 1e-3)

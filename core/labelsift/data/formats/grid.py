@@ -133,15 +133,19 @@ def _batches(
     """The records as Arrow columns, a few at a time, so that few Python strings are alive."""
     width, n_rows = len(header), 0
     rows = (record for record in records if record[1] != header)  # joined files repeat it
-    while batch := list(islice(rows, max(1, 200_000 // width))):
-        n_rows += len(batch)
-        check_shape(name, n_rows, width)
-        flat: list[str] = []
-        for line, cells in batch:
+    while True:
+        lines: list[int] = []
+        flat: list[str] = []  # with no list of lists, the garbage collector has nothing to walk
+        for line, cells in islice(rows, max(1, 200_000 // width)):
+            lines.append(line)
             flat += cells if len(cells) == width else _fitted(name, line, cells, width)
+        if not lines:
+            return
+        n_rows += len(lines)
+        check_shape(name, n_rows, width)
         values = pa.array(flat, pa.large_string())
         starts = np.arange(0, len(flat), width)
-        yield np.array([line for line, _ in batch]), [values.take(starts + j) for j in range(width)]
+        yield np.array(lines), [values.take(starts + at) for at in range(width)]
 
 
 def _fitted(name: str, line: int, cells: list[str], width: int) -> list[str]:

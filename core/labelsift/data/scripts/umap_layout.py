@@ -1,8 +1,9 @@
-"""Run as a script by `projection`: reads in.npz from a folder, and writes out.npy there."""
+"""A UMAP layout, from neighbours that were found already."""
 
 import os
 import sys
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 
@@ -10,15 +11,17 @@ import numpy as np
 def main(folder: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
+    # UMAP's neighbour search is not used here, and compiles for most of a minute on import.
+    for name in ("pynndescent", "pynndescent.distances", "pynndescent.sparse"):
+        sys.modules[name] = MagicMock(NNDescent=object)
     import umap
 
-    given = np.load(folder / "in.npz")
-    X, rows = given["X"], given["rows"]
+    X, rows, distances = (np.load(folder / f"{name}.npy") for name in ("X", "rows", "distances"))
     start = np.pad(X[:, :2], [(0, 0), (0, max(0, 2 - X.shape[1]))])
     start = 5 * start / np.abs(start).max() + np.random.default_rng(0).normal(0, 0.01, start.shape)
     mapper = umap.UMAP(
         n_neighbors=rows.shape[1],
-        precomputed_knn=(rows, given["distances"]),
+        precomputed_knn=(rows, distances),
         force_approximation_algorithm=True,  # or it would search again on small data
         init=start.astype(np.float32),
         min_dist=0.4,
@@ -26,7 +29,7 @@ def main(folder: Path) -> None:
         random_state=0,
     )
     points = mapper.fit_transform(X)
-    np.save(folder / "out.npy", np.where(np.isfinite(points), points, start))
+    np.save(folder / "out" / "points", np.where(np.isfinite(points), points, start))
 
 
 if __name__ == "__main__":

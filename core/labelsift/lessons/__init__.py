@@ -1,0 +1,1 @@
+"""Eight small experiments for a class. Their words are in assets/lessons."""
