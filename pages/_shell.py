@@ -5,25 +5,28 @@ import logging
 import streamlit as st
 
 from labelsift import InputError
-from parts import settings, sidebar, text, visitor, workspace
+from parts import settings, sidebar, tabs, text, visitor, workspace
 
 # A Material icon here would be fetched from Google.
 st.set_page_config(page_icon="🏷️", layout="wide")
+PAGES = {
+    "overview": "Overview",
+    "data": "Data",
+    "joint": "Confusions",
+    "noise_rates": "Noise rates",
+    "map": "Map",
+    "prune": "Prune",
+    "review": "Review and export",
+    "methods": "Methods",
+    "annotators": "Annotators",
+    "learn": "Learn",
+}
 page = st.navigation(
     [
-        st.Page("overview.py", title="Overview", icon=":material/insights:", default=True),
-        st.Page("data.py", title="Data", icon=":material/table:"),
-        st.Page("joint.py", title="Confusions", icon=":material/grid_on:"),
         st.Page(
-            "noise_rates.py",
-            title="Noise rates",
-            icon=":material/show_chart:",
-            url_path="noise-rates",
-        ),
-        st.Page("map.py", title="Map", icon=":material/scatter_plot:"),
-        st.Page("prune.py", title="Prune", icon=":material/content_cut:"),
-        st.Page("review.py", title="Review and export", icon=":material/fact_check:"),
-        st.Page("methods.py", title="Methods", icon=":material/model_training:"),
+            f"{name}.py", title=title, url_path=name.replace("_", "-"), default=name == "overview"
+        )
+        for name, title in PAGES.items()
     ],
     position="top",
 )
@@ -31,12 +34,17 @@ st.set_page_config(page_title=f"{page.title} · labelsift")
 text.style()
 try:
     settings.restore()
+    tabs.note_use()
     visitor.identify()
-    workspace.advance()
-    sidebar.draw()
-    settings.publish()
-    if workspace.announce(on_data_page=page.title == "Data"):
+    if page.title == "Learn":
+        settings.publish()
         page.run()
+    else:
+        workspace.advance()
+        sidebar.draw(on_annotators=page.title == "Annotators")
+        settings.publish()
+        if workspace.announce(on_data_page=page.title == "Data"):
+            page.run()
 except InputError as error:
     text.failure(str(error))
 except Exception:

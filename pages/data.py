@@ -3,14 +3,15 @@
 import streamlit as st
 
 from labelsift.base.errors import counted
+from labelsift.base.panel import gallery
 from labelsift.data.dataset import Dataset
 from labelsift.figures.class_sizes import plot_class_sizes
-from parts import reading, settings, text, views, workspace
+from parts import audits, jobs, reading, settings, text, views, workspace
 from parts.settings import OWN
 
 
 def duplicates(data: Dataset) -> None:
-    copies = data.duplicates
+    copies = jobs.store("chart").get(("copies", workspace.data_key()), lambda: data.duplicates)
     if copies.empty:
         st.caption("No two rows have identical features.")
         return
@@ -50,7 +51,7 @@ if (request := space.request) and (own or request is not space.loaded):
     if source and not source.class_folders:
         reading.roles(request, source)
     with st.expander(
-        "How the file is read, encoders, and a model's own output",
+        "How the file is read, encoders, a model's own output, annotations",
         expanded=bool(space.job and space.job.error),
     ):
         reading.details(request, source)
@@ -64,7 +65,11 @@ if data.notes:
 left, right = st.columns(2, gap="medium")
 with left:
     text.heading("Classes")
-    views.chart(plot_class_sizes(sizes), "sizes", "The number of rows in each class")
+    code, alt = (
+        audits.script().whole("ls.plot_class_sizes(data)"),
+        "The number of rows in each class",
+    )
+    views.chart(lambda: plot_class_sizes(sizes), "sizes", alt, code, workspace.data_key())
 with right:
     text.heading("Columns")
     if own and space.loaded and len(data.plan) > 1:
@@ -81,7 +86,7 @@ text.heading("The first rows")
 if data.pictures:
     first = range(min(10, len(data)))
     pictures = [data.pictures.data_url(row) for row in first]
-    st.html(views.gallery(pictures, [str(label) for label in data.labels.iloc[first]]))
+    st.html(gallery(zip(pictures, map(str, data.classes.named(data.codes[first])), strict=True)))
 else:
     st.dataframe(
         data.source.table.cells.iloc[:100, :100].astype("str").rename(columns=str),

@@ -1,5 +1,7 @@
 """Which classes get confused? A click on a cell lists its rows."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -58,18 +60,38 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
 asked = [int(code) for code in chosen.cell.split("-") if code]
 if asked and max(asked) < len(counts):
     given, true = asked
-figure = audit.plot_joint(
+draw = partial(
+    audit.plot_joint,
     values=chosen.values,
     diagonal=chosen.diagonal,
     max_classes=chosen.classes,
     beside=other,
     outlined=(given, true),
 )
-alt = "Heatmap of given labels against estimated true classes"
-views.chart(figure, "heatmap", alt, on_select=clicked, selection_mode="points")
-st.caption(f"{ABOUT[chosen.values]} Click one to see its rows.")
+alt, script = "Heatmap of given labels against estimated true classes", audits.script(audit)
+code, basis = script.whole(script.joint()), (audits.key(), given, true)
+views.chart(
+    draw, "heatmap", alt, code, basis, wide=True, on_select=clicked, selection_mode="points"
+)
+st.caption(f"{ABOUT[chosen.values]} Click one to see its rows, or choose it below.")
 views.truth_note(audit)
 
+worst = np.argwhere(errors)[np.argsort(-errors[errors > 0], kind="stable")[:200]].tolist()
+cells = {
+    f"{a}-{b}": f"labelled {names[a]}, estimated to be {names[b]}: {counts[a, b]:,}"
+    for a, b in [(given, true), *worst]
+}
+key = f"cell_{given}_{true}"
+st.selectbox(
+    "Cell",
+    cells,
+    0,
+    cells.__getitem__,
+    key,
+    on_change=lambda: settings.change(cell=st.session_state[key]),
+    width=460,
+    label_visibility="collapsed",
+)
 rows = audit.cell_rows(given, true)
 what = f"rows labelled {names[given]} that are estimated to be {names[true]}"
 text.heading(f"Rows labelled {names[given]} that are estimated to be {names[true]}: {len(rows):,}")

@@ -50,6 +50,7 @@ if chosen.projection == "umap" and not flat:
         workspace.data_key(),
         lambda job: project(data, "umap", audit.run.device, job.report),
         0.1,
+        long=True,
     )
     with status:
         if job.error:
@@ -64,13 +65,16 @@ for at, (column, each) in enumerate(zip(st.columns(len(shown)), shown, strict=Tr
     with column:
         if other:
             text.heading(f"{each.detector.name}: {len(each.suspects):,} flagged")
-        figure = each.plot_map(method=method, colour=chosen.colour, circled=None if at else members)
-        alt, key = "Map of the rows, with flagged ones drawn larger", f"map_{at}"
+        circled = None if at or members is None else members
+        script, key = audits.script(audit), f"map_{at}"
         views.chart(
-            figure,
+            partial(each.plot_map, method=method, colour=chosen.colour, circled=circled),
             key,
-            alt,
-            tools=True,
+            "Map of the rows, with flagged ones drawn larger",
+            script.whole(
+                script.map(method, None if circled is None else number, "other" if at else "audit")
+            ),
+            audits.key(),
             on_select=partial(lassoed, key),
             selection_mode=("lasso", "box"),
         )

@@ -5,14 +5,13 @@ from pathlib import PurePath
 
 import streamlit as st
 
-from labelsift.base.memo import Memo
 from labelsift.base.run import Run
 from labelsift.compared import Comparison
 from labelsift.data import export
 from labelsift.experiments.arena import Arena
 from labelsift.experiments.comparison import entries_for
 from labelsift.methods.trainer import NETWORKS, Recipe
-from parts import audits, jobs, method_picker, settings, sidebar, text, views
+from parts import audits, hosting, jobs, method_picker, settings, sidebar, text, views
 from parts.settings import control
 
 audit = audits.main()
@@ -36,34 +35,48 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 
 recipe, reviewed = Recipe(chosen.network, epochs=chosen.epochs or None), audit.answers.verified
 key = audits.key(replace(chosen, model="auto")), recipe, hash(reviewed.tobytes())
-kept = st.session_state.setdefault("comparisons", Memo(4)).get(
+kept = jobs.store("comparison").get(
     key, lambda: Comparison(Arena.of(audit.data, recipe, reviewed), [], [])
 )
 entries = entries_for(kept.arena, method_picker.chosen().items(), chosen.offer)
 comparison = replace(kept, entries=entries, seeds=range(chosen.seed, chosen.seed + chosen.repeats))
 
 
+def chart(plot: str, alt: str, wide: bool = False) -> None:
+    code = script.whole(script.methods(plot)) if finished else ""
+    views.chart(getattr(comparison, plot), plot, alt, code, asked, wide=wide)
+
+
 def results() -> None:
     if len(comparison.curves):
         alt = "Accuracy, memorised noise and purity of each method as training runs"
-        views.chart(comparison.plot_curves(), "training", alt)
+        chart("plot_curves", alt, wide=True)
     if len(comparison.leaderboard):
-        left, right = st.columns([3, 2], gap="medium", vertical_alignment="bottom")
+        left, right = st.columns([3, 2], gap="medium", vertical_alignment="top")
         wide = {"method": st.column_config.Column(width=240)}
         left.dataframe(
             comparison.for_reading, hide_index=True, height="content", column_config=wide
         )
         with right:
-            views.chart(comparison.plot_leaderboard(), "board", "Final accuracy of each method")
+            chart("plot_leaderboard", "Final accuracy of each method")
+        if any(entry.method == "rejection" for entry in entries):
+            text.heading("What abstaining gains")
+            chart("plot_coverage", "Accuracy against the share of rows that get an answer")
     for name, why in comparison.failed.items():
         text.failure(why, f"{name} did not run")
 
 
+asked, script, n_jobs = (
+    (kept.arena, tuple(entries), comparison.seeds),
+    audits.script(audit),
+    hosting.n_jobs(),
+)
 job = jobs.start(
     "comparison",
-    (key, tuple(entries), comparison.seeds),
-    lambda job: comparison.complete(Run.of(progress=job.report)),
+    asked,
+    lambda job: comparison.complete(Run.of(progress=job.report, n_jobs=n_jobs)),
     patience=0.4,
+    long=True,
 )
 finished = job.succeeded
 with head:
@@ -77,15 +90,14 @@ st.caption(
     + " Methods tie when their gap is within two standard errors, over rows and seeds."
 )
 
-if len(board := comparison.leaderboard) and (finished or job.cancelled.is_set()):
+if len(board := comparison.leaderboard) and (finished or jobs.stopped(job)):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Predictions for every row, by", board.dropna(subset="rank").index, width=340
         )
-        st.download_button(
+        stem = PurePath(audit.data.name).stem
+        views.download(
             "Predictions",
             lambda: export.listing(comparison.predictions(name)),
-            f"{PurePath(audit.data.name).stem}-predictions.csv",
-            on_click="ignore",
-            icon=":material/download:",
+            f"{stem}-predictions.csv",
         )

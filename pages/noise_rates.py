@@ -7,20 +7,23 @@ import streamlit as st
 
 import labelsift as ls
 from labelsift.base.run import Run
-from labelsift.detect.detector import Detector
 from labelsift.experiments.noise_sweep import reachable_rates, sweep
-from parts import audits, jobs, settings, text, views, workspace
+from parts import audits, hosting, jobs, settings, text, views
+from parts.queueing import Job
 from parts.settings import control
 
 data, chosen = audits.dataset(), settings.current()
-kind = audits.noise_kind(chosen, data)
-models = [chosen.model, *[audits.other_model(chosen)] * chosen.compare]
+kind, n_jobs = settings.noise_kind(chosen, data), hosting.n_jobs()
+models = [chosen.model, *[settings.other_model(chosen, data)] * chosen.compare]
+detectors = list(map(audits.detector, models))
 
 
-def work(job: jobs.Job[None]) -> None:
-    seeds, detectors = range(chosen.seed, chosen.seed + chosen.seeds), list(map(Detector, models))
+def work(job: Job[None]) -> None:
+    seeds = range(chosen.seed, chosen.seed + chosen.seeds)
     rates = reachable_rates(data, kind, seeds)
-    for record in sweep(data, kind, rates, seeds, detectors, Run.of(progress=job.report)):
+    for record in sweep(
+        data, kind, rates, seeds, detectors, Run.of(progress=job.report, n_jobs=n_jobs)
+    ):
         job.partial.append(record)
 
 
@@ -44,11 +47,15 @@ def answer(records: list[Any]) -> str:
 def curves() -> None:
     if records := list(job.partial):
         alt = "Estimated noise, accuracy, precision and recall against injected noise"
-        views.chart(ls.plot_noise_curves(pd.DataFrame(records)), "curves", alt)
+        script, rates = audits.script(), sorted({record["rate"] for record in records})
+        code = script.whole(script.curves(rates)) if finished else ""
+        views.chart(
+            lambda: ls.plot_noise_curves(pd.DataFrame(records)), "curves", alt, code, key, wide=True
+        )
 
 
-key = (workspace.data_key(), *models, chosen.noise, chosen.seed, chosen.seeds)
-job = jobs.start("sweep", key, work, patience=0.4)
+key = (audits.data_key(chosen), *models, chosen.noise, chosen.seed, chosen.seeds)
+job = jobs.start("sweep", key, work, patience=0.4, long=True)
 finished = job.succeeded
 text.lead(answer(job.partial) if finished else "How does the audit hold up as the noise grows?")
 if jobs.ready("sweep", job, curves):
@@ -71,7 +78,8 @@ text.heading(
     if chosen.rate
     else "How noisy each label is"
 )
-figure = audits.main().plot_class_noise(beside=audits.beside())
-views.chart(figure, "class_noise", "Estimated share of wrong labels in each class")
+audit, other, alt = audits.main(), audits.beside(), "Estimated share of wrong labels in each class"
+code = (script := audits.script(audit)).whole(script.class_noise())
+views.chart(lambda: audit.plot_class_noise(beside=other), "class_noise", alt, code, audits.key())
 if len(data.classes) > 30:
     st.caption(f"The 30 noisiest of {len(data.classes):,} classes.")

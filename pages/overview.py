@@ -34,6 +34,9 @@ if rate:
         f"{rate}% of the labels were flipped on purpose. Move the slider in the sidebar to "
         "change that."
     )
+if audit.data.by_consensus:
+    simulated = " simulated" * bool(audit.data.votes and audit.data.votes.simulated)
+    st.caption(f"The labels are the consensus of the{simulated} annotators.")
 for each in filter(None, (audit, other)):
     if other:
         text.heading(each.detector.name)

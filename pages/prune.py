@@ -1,29 +1,34 @@
 """How much should I remove, and does it help?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
+import labelsift as ls
 from labelsift.experiments.holdout import retrained_model
 from labelsift.figures.prune import plot_prune
 from labelsift.result import Audit
-from parts import audits, jobs, settings, sidebar, text, views
+from parts import audits, hosting, jobs, settings, sidebar, text, views
 from parts.settings import control
 
 
 def trade_offs(audit: Audit, kind: str, model: str | None) -> None:
-    key = audits.key(), tuple(audit.records)
+    key, retrained = (audits.key(), tuple(audit.records)), None
     curves = jobs.result(
         kind, key, lambda job: audit.prune_curves(retrain=False, progress=job.report)
     )
     head, status = st.container(), st.container()
-    if model:
+    if model is not None:
         job = jobs.start(
             f"{kind}_retrained",
-            (key, model),
+            (key, repr(model)),
             lambda job: audit.prune_curves(model=model, progress=job.report),
             0.8,
+            long=True,
         )
         with status:
-            curves = job.value if jobs.ready(f"{kind}_retrained", job) else curves
+            if jobs.ready(f"{kind}_retrained", job):
+                curves, retrained = job.value, model
     rows = round(curves.recommended * (audit.data.codes >= 0).sum())
     advice = (
         f"Prune the most suspect {curves.recommended:.1%}, which is {rows:,} rows."
@@ -36,7 +41,28 @@ def trade_offs(audit: Audit, kind: str, model: str | None) -> None:
         else:
             text.heading(f"By {audit.detector.name}: {advice}")
         st.write(curves.reason)
-    views.chart(plot_prune(curves), kind, "Gains and costs of pruning against the fraction pruned")
+    script, alt = audits.script(audit), "Gains and costs of pruning against the fraction pruned"
+    code = script.whole(script.prune(retrained, "audit" if kind == "prune" else "other"))
+    views.chart(lambda: plot_prune(curves), kind, alt, code, key, wide=True)
+
+
+def detectors(audit: Audit) -> None:
+    chosen, n_jobs = settings.current(), hosting.n_jobs()
+    key = audits.key(replace(chosen, model="auto"))
+    found = jobs.result(
+        "detectors",
+        key,
+        lambda job: ls.compare_detectors(
+            audit.data, seed=chosen.seed, n_jobs=n_jobs, progress=job.report
+        ),
+        long=True,
+    )
+    text.heading(found.answer)
+    script, alt = audits.script(), "Errors found against rows looked at, for each detector"
+    views.chart(found.plot, "contest", alt, script.whole(script.detectors()), key)
+    st.caption("A marker is where that detector stops flagging.")
+    shares = dict.fromkeys(("precision", "recall", "average_precision"), "{:.1%}")
+    st.dataframe(found.table.style.format(shares | {"seconds": "{:.1f}"}, na_rep=""))
 
 
 audit, other = audits.main(), audits.beside()
@@ -56,7 +82,7 @@ if audit.data.truth is None:
         "This data has no true labels, so the dotted curves are estimates: what the chances of "
         "being wrong lead one to expect."
     )
-if not usual:
+if usual is None:
     st.caption("Accuracy after retraining needs features, and this data has only probabilities.")
 else:
     if audit.data.true_codes is None:
@@ -64,7 +90,9 @@ else:
             "The held-out labels are noisy too. Agreement with them understates the true accuracy, "
             "and rewards a model for repeating any errors that follow a pattern."
         )
-    titles = {"auto": f"automatic ({sidebar.MODELS[usual]})"} | sidebar.MODELS
+    titles = {
+        "auto": f"automatic ({sidebar.MODELS.get(str(usual), type(usual).__name__)})"
+    } | sidebar.MODELS
     st.selectbox(
         "Model to retrain",
         ["auto", *models],
@@ -74,3 +102,5 @@ else:
     )
 if other:
     trade_offs(other, "prune_beside", model)
+if st.toggle("Compare all detectors on these labels", **control("detectors")):
+    detectors(audit)

@@ -4,9 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import streamlit as st
 from hypothesis import settings
 
 import labelsift as ls
+from labelsift.launch import LAUNCH
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,6 +18,13 @@ settings.load_profile("seeded")
 def private_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LABELSIFT_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("LABELSIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def local_app(monkeypatch):
+    """As the command starts it, with nothing cached."""
+    monkeypatch.setenv(LAUNCH, "{}")
+    st.cache_resource.clear()
 
 
 @pytest.fixture(scope="session")

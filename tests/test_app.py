@@ -1,60 +1,18 @@
 import pytest
-from streamlit.testing.v1 import AppTest
 
 import labelsift as ls
-from labelsift.base.folders import app_folder
+from app_driver import finished, opened, with_file, words, workspace_of
 from labelsift.detect.detector import Detector
 from labelsift.experiments.arena import Arena
-from labelsift.launch import LAUNCH
 from labelsift.noise.inject import KINDS
-from parts import jobs, workspace
 from parts.settings import Settings
 from support import model_output
 
 PAGES = ["overview", "data", "joint", "noise_rates", "map", "prune", "review", "methods"]
+PAGES += ["annotators", "learn"]
 
 
-@pytest.fixture(autouse=True)
-def local(monkeypatch):
-    monkeypatch.setenv(LAUNCH, "{}")
-    workspace._last_opened.clear()
-
-
-def finished(app):
-    """Run again for as long as jobs are at work, as the browser does."""
-    app.run()
-    while (
-        running := [
-            j
-            for kind in app.session_state["jobs"].values()
-            for j in kind.values()
-            if not j.finished.is_set()
-        ]
-        if "jobs" in app.session_state
-        else []
-    ):
-        running[0].finished.wait()
-        app.run()
-    assert not app.run().exception
-    return app
-
-
-def opened(page="overview", **query):
-    app = AppTest.from_file(app_folder() / "pages" / "_shell.py", default_timeout=120)
-    app.query_params.update(
-        {"seeds": "1", "projection": "pca", "repeats": "1", "epochs": "3"} | query
-    )
-    return finished(app.run().switch_page(f"{page}.py"))
-
-
-def words(app):
-    return " ".join(element.proto.body for element in app.get("html"))
-
-
-def with_file(name, content, app=None):
-    app = app or opened("data", data="iris")
-    app.file_uploader(key="upload").set_value((name, content, "application/octet-stream"))
-    return finished(app)
+pytestmark = pytest.mark.usefixtures("local_app")
 
 
 def every_page_works(app):
@@ -76,6 +34,7 @@ def test_the_overview_gives_what_python_gives(digits_audit):
         {"data": "moons", "compare": "1"},
         {"data": "iris", "model": "linear", "rate": "0"},
         {"data": "iris", "rate": "70"},
+        {"data": "iris", "model": "simifeat", "kind": "open_set"},
     ],
 )
 def test_every_page_with_other_settings(query):
@@ -108,7 +67,7 @@ def test_own_data_starts_without_noise_and_a_guess_can_be_overruled(pets):
     app = with_file("a.csv", pets.to_csv(index=False).encode())
     assert app.slider(key="rate").value == 0
     next(box for box in app.selectbox if box.label == "Label column").set_value("coat")
-    assert finished(app).session_state["workspace"].data.label_column == "coat"
+    assert workspace_of(finished(app)).data.label_column == "coat"
 
 
 def test_a_failed_load_keeps_the_data_that_was_open(pets):
@@ -141,13 +100,6 @@ def test_a_link_holds_the_view_and_survives_nonsense():
         Settings.from_query({"rate": "nan", "seed": "-1", "data": "/etc", "cell": "x"})
         == Settings()
     )
-
-
-def test_a_job_keeps_its_error():
-    job = jobs.Job(lambda _: ls.load())
-    job.finished.wait()
-    assert isinstance(job.error, ls.InputError)
-    assert not job.succeeded
 
 
 def test_every_method_runs_from_the_page():

@@ -32,6 +32,8 @@ PAGES = {
     "prune": "Prune the most suspect",
     "review": "errors are left",
     "methods": "for plain training",
+    "annotators": "Of 10 annotators",
+    "learn": "What noise does",
 }
 
 
@@ -80,14 +82,16 @@ def press(page, keys):
         page.keyboard.press(key)
 
 
-@pytest.mark.parametrize("path", PAGES)
-def test_a_deep_link_on_a_cold_server(page, path):
+@pytest.mark.parametrize("first", ["noise-rates", "learn"])
+def test_deep_links_on_a_cold_server(page, first):
+    """The first visit is the one that Streamlit's own discovery of pages could take over."""
     with serving(HOSTED) as address:
-        page.goto(f"{address}/{path}?seeds=1&projection=pca&repeats=1&methods=auto")
-        expect(lead(page)).to_contain_text(PAGES[path])
-        shown = {"": ".ls-card img", "review": ".desk img"}.get(path, ".js-plotly-plot")
-        expect(page.locator(shown).first).to_be_visible()
-        expect(page.locator(".failure, [role=dialog]")).to_have_count(0)
+        for path in dict.fromkeys([first, *PAGES] if first == "learn" else [first]):
+            page.goto(f"{address}/{path}?seeds=1&projection=pca&repeats=1&methods=auto&guess=1")
+            expect(lead(page)).to_contain_text(PAGES[path])
+            shown = {"": ".ls-card img", "review": ".desk img"}.get(path, ".js-plotly-plot")
+            expect(page.locator(shown).first).to_be_visible()
+            expect(page.locator(".failure, [role=dialog]")).to_have_count(0)
 
 
 def test_a_click_on_a_cell_lists_its_rows(page, local, digits_audit):
@@ -197,10 +201,22 @@ def test_users_text_stays_text(page, local, pets, tmp_path):
 
 
 def test_long_work_survives_a_page_switch_and_can_be_cancelled(page, local):
-    page.goto(f"{local}/noise-rates?seeds=10&data=moons")
-    expect(page.get_by_text("Auditing at")).to_be_visible()
-    go_to(page, "Data")
-    go_to(page, "Noise rates")
-    page.get_by_role("button", name="Cancel").first.click()
-    expect(page.get_by_text("Cancelled before it finished")).to_be_visible()
+    page.goto(f"{local}/methods?data=moons&methods=dividemix+mlnt&epochs=500&repeats=10")  # an hour
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    go_to(page, "Data")
+    go_to(page, "Methods")
+    expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    page.get_by_role("button", name="Cancel").first.press("Enter")
+    expect(page.get_by_text("Cancelled before it finished")).to_be_visible()
+
+
+def test_a_click_flips_a_label_in_the_first_lesson(page, local):
+    page.goto(f"{local}/learn?guess=2&dials=rate-0")
+    expect(page.get_by_text("With 0 of the labels")).to_be_visible()
+    point = page.locator(".scatterlayer .point").first
+    expect(point).to_be_attached()
+    settled(page)
+    box = point.bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
+    expect(page.get_by_text("With 1 of the labels")).to_be_visible()
+    assert "clicks=" in page.url

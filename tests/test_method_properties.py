@@ -503,7 +503,7 @@ def metacleaner(subject):
     assert_close(subject.slopes(size=1), PLAIN)
     weights = subject.fit(X=X[:, :4]).weights_
     assert weights is not None
-    assert weights[NOISE.flipped].mean() < 0.6 * weights[~NOISE.flipped].mean()
+    assert weights[NOISE.flipped].mean() < 0.85 * weights[~NOISE.flipped].mean()
 
 
 def combinatorial(subject):

@@ -101,7 +101,7 @@ class Detectors(Contest):
         return f"The fewest mistakes, {self.table['mistakes'][best]:,}, are made by {best}."
 
     def __repr__(self) -> str:
-        return f"{self.answer}\n{self.table.round(2)}"
+        return f"{self.answer}\n{self.table.round(2).to_string()}"
 
     def _repr_html_(self) -> str:
         return panel(self.answer, table=self.table)

@@ -3,70 +3,86 @@
 from dataclasses import replace
 from typing import Any
 
-import streamlit as st
-
 import labelsift as ls
+from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
-from labelsift.detect.detector import plain_model
-from labelsift.noise.inject import NoiseKind, noisy_data
+from labelsift.detect.detector import Detector
+from labelsift.noise.inject import noisy_data
+from labelsift.pooled import Consensus
 from labelsift.result import Audit
-from parts import jobs, settings, visitor, workspace
-from parts.settings import Settings
+from parts import jobs, settings, tabs, visitor, workspace
+from parts.queueing import Job
+from parts.script import Script
+from parts.settings import NOTEBOOK, Settings, noise_kind, other_model
 
 
-def dataset() -> Dataset:
+def _opened() -> Dataset:
     data = workspace.dataset()
     if data is None:
         raise ls.InputError("No data is open. Choose a sample, or open a file on the Data page.")
     return data
 
 
-def flips_of(chosen: Settings, data: Dataset) -> list[tuple[int, int]]:
-    """The class map's pairs. Until some are chosen, every other class flips to the next."""
-    n_classes = len(data.classes)
-    pairs = [pair.split("-") for pair in chosen.flips.split(",") if pair]
-    known = [(int(a), int(b)) for a, b in pairs if max(int(a), int(b)) < n_classes]
-    return known or [(code, code + 1) for code in range(0, min(n_classes - 1, 100), 2)]
+def pooled_key(chosen: Settings) -> tuple[Any, ...]:
+    return workspace.data_key(), chosen.pool, *chosen.crowd_options.values()
 
 
-def noise_kind(chosen: Settings, data: Dataset) -> NoiseKind:
-    names = data.classes.names
-    if chosen.kind == "class_map":
-        return NoiseKind("class_map", {names[a]: names[b] for a, b in flips_of(chosen, data)})
-    if chosen.kind == "matrix":
-        rows = chosen.matrix.replace(";", "\n").replace(",", " ").splitlines()
-        return NoiseKind("matrix", matrix=[row.split() for row in rows if row.strip()])
-    return NoiseKind(chosen.kind, sparsity=chosen.sparsity / 100)
+def pooled(chosen: Settings | None = None) -> Consensus:
+    """The consensus of the data's annotators, or for want of any of simulated ones."""
+    view, data = chosen or settings.current(), _opened()
+
+    def work(job: Job[Consensus]) -> Consensus:
+        voted = data if data.votes else ls.simulate_annotators(data, **view.crowd_options)
+        return ls.consensus(voted, method=view.pool, seed=view.seed, progress=job.report)
+
+    return jobs.result("consensus", pooled_key(view), work)
+
+
+def dataset(chosen: Settings | None = None) -> Dataset:
+    """Without injected noise; with the consensus as its labels, if there is one in use."""
+    chosen, data = chosen or settings.current(), _opened()
+    return pooled(chosen).data if chosen.pools(data) else data
+
+
+def data_key(chosen: Settings) -> Any:
+    return pooled_key(chosen) if chosen.pools(_opened()) else workspace.data_key()
 
 
 def key(chosen: Settings | None = None) -> tuple[Any, ...]:
     """Names an audit before its reviews."""
     chosen = chosen or settings.current()
-    return workspace.data_key(), chosen.model, chosen.labels
+    return data_key(chosen), chosen.model, chosen.labels
 
 
-def other_model(chosen: Settings) -> str:
-    return plain_model(dataset()) if chosen.model == "auto" else "auto"
+def detector(model: str) -> Detector:
+    handed = workspace.current().handed
+    return handed.detector if handed and model == NOTEBOOK else Detector.of(_opened(), model)
 
 
 def _audit(kind: str, chosen: Settings) -> Audit:
-    data = dataset()
+    data, finder, handed = dataset(chosen), detector(chosen.model), workspace.current().handed
 
-    def work(job: jobs.Job[Audit]) -> Audit:
-        noisy = (
-            noisy_data(data, chosen.rate / 100, noise_kind(chosen, data), chosen.seed)
-            if chosen.rate
-            else data
+    def work(job: Job[Audit]) -> Audit:
+        if chosen.rate:
+            noisy = noisy_data(data, chosen.rate / 100, noise_kind(chosen, data), chosen.seed)
+        elif handed and (handed.data, handed.detector, handed.run.seed) == (
+            data,
+            finder,
+            chosen.seed,
+        ):
+            return handed
+        return Audit.of(
+            noisy if chosen.rate else data, finder, Run.of(chosen.seed, progress=job.report)
         )
-        return ls.audit(noisy, model=chosen.model, seed=chosen.seed, progress=job.report)
 
     audit = jobs.result(kind, key(chosen), work)
     reviews = visitor.store(audit.data).reviews()
     if not reviews:
         return audit
-    held = st.session_state.get(f"reviewed_{kind}")
+    private = tabs.current().private
+    held = private.get(f"reviewed_{kind}")
     if not held or held[0] is not audit or held[1] != reviews:
-        held = st.session_state[f"reviewed_{kind}"] = audit, reviews, audit.with_records(reviews)
+        held = private[f"reviewed_{kind}"] = audit, reviews, audit.with_records(reviews)
     return held[2]
 
 
@@ -78,9 +94,17 @@ def main() -> Audit:
 def beside() -> Audit | None:
     """The other kind of detector on the same labels, if the sidebar asks for it."""
     chosen = settings.current()
-    return _audit("beside", replace(chosen, model=other_model(chosen))) if chosen.compare else None
+    if not chosen.compare:
+        return None
+    return _audit("beside", replace(chosen, model=other_model(chosen, _opened())))
 
 
 def without_noise() -> Audit:
     chosen = settings.current()
-    return _audit("clean", replace(chosen, rate=0)) if chosen.rate else main()
+    return _audit("clean", replace(chosen, rate=0, crowd=False)) if chosen.is_simulated else main()
+
+
+def script(audit: Audit | None = None) -> Script:
+    loaded = workspace.current().loaded
+    options = {"X": loaded.file, "labels": loaded.label} | loaded.options if loaded else None
+    return Script(settings.current(), _opened(), options, tuple(audit.records) if audit else ())

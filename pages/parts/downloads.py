@@ -1,7 +1,6 @@
 """The corrected file, the record of changes, the report, and the reviews themselves."""
 
 from pathlib import PurePath
-from typing import Any
 
 import streamlit as st
 
@@ -10,18 +9,15 @@ from labelsift.base.errors import counted
 from labelsift.data import export
 from labelsift.detect import review_files
 from labelsift.result import Audit
-from parts import audits, jobs, reviewer, settings, text, visitor
+from parts import audits, jobs, reviewer, settings, tabs, text, views, visitor
 from parts.settings import control
 
 FIXES = {
     "reviewed": "Apply my answers only",
     "relabel": "Also relabel the flagged rows",
     "drop": "Also drop the flagged rows",
+    "suggested": "Also relabel them, but drop those of no class",
 }
-
-
-def _button(label: str, content: Any, name: str, **look: Any) -> None:
-    st.download_button(label, content, name, on_click="ignore", icon=":material/download:", **look)
 
 
 def draw() -> None:
@@ -32,37 +28,44 @@ def draw() -> None:
         f"The corrected file changes {counted(len(changes) - dropped, 'label')} and drops "
         f"{counted(dropped, 'row')}."
     )
-    if chosen.rate:
+    if chosen.is_simulated:
         note = (
             "These files come from the audit without the injected noise, and from answers "
             "given with the noise at 0%."
         )
         text.box("Injected labels never enter a corrected file", [note], "caution")
+    if audit.data.by_consensus:
+        st.caption(
+            "Every choice starts from the annotators' consensus, in place of the label column."
+        )
+    fixes = [
+        fix for fix in FIXES if fix != "suggested" or chosen.fix == fix or audit.no_class.any()
+    ]
     st.radio(
-        "What to correct", FIXES, format_func=FIXES.__getitem__, horizontal=True, **control("fix")
+        "What to correct", fixes, format_func=FIXES.__getitem__, horizontal=True, **control("fix")
     )
 
     source = audit.data.source
     suffix = export.own_suffix(source)
-    key = audits.key(), tuple(audit.records), chosen.fix
-    job = jobs.start("export", key, lambda _: audit.corrected_file(chosen.fix))
+    key = audit.data.digest, audits.key(), tuple(audit.records), chosen.fix
+    job = jobs.start("export", key, lambda _: audit.corrected_file(chosen.fix), shared=False)
     if isinstance(job.error, ls.InputError):
         text.failure(str(job.error), f"The corrected file cannot be written as {suffix}")
     ready = not isinstance(job.error, ls.InputError) and jobs.ready("export", job)
     with st.container(horizontal=True):
         if ready:
-            _button("Corrected file", job.value, f"{stem}-corrected{suffix}", type="primary")
+            views.download("Corrected file", job.value, f"{stem}-corrected{suffix}", type="primary")
         if source.class_folders or job.error:
             other = ".xlsx" if suffix == ".csv" else ".csv"
             label = "Manifest" if source.class_folders else f"Corrected table as {other}"
-            _button(
+            views.download(
                 label, lambda: audit.corrected_file(chosen.fix, other), f"{stem}-corrected{other}"
             )
-        _button("Record of changes", lambda: export.listing(changes), f"{stem}-changes.csv")
-        _button(
+        views.download("Record of changes", lambda: export.listing(changes), f"{stem}-changes.csv")
+        views.download(
             "Every row with its flag", lambda: export.listing(audit.table), f"{stem}-issues.csv"
         )
-        _button("Report", audit.report, f"{stem}-report.html")
+        views.download("Report", audit.report, f"{stem}-report.html")
     if len(changes):
         shown = changes.head(1000).astype({"old_label": "str", "new_label": "str"})
         st.dataframe(shown, hide_index=changes.index.name is None, height=280, placeholder="")
@@ -72,24 +75,14 @@ def draw() -> None:
 def _reviews(audit: Audit, stem: str) -> None:
     text.heading(f"Your answers: {len(audit.answered):,}")
 
-    def uploaded() -> None:
+    def take(_: str, content: bytes) -> None:
         try:
-            if file := st.session_state["reviews_file"]:
-                reviewer.record(
-                    visitor.store(audit.data), review_files.parsed(audit.data, file.getvalue())
-                )
+            reviewer.record(visitor.store(audit.data), review_files.parsed(audit.data, content))
         except ls.InputError as error:
             st.session_state["reviews_error"] = str(error)
 
     content = review_files.written(audit.data, audit.records)
-    _button("Save answers", content, f"{stem}-reviews.json", disabled=not audit.answered)
-    st.file_uploader(
-        "Load saved answers",
-        "json",
-        key="reviews_file",
-        on_change=uploaded,
-        max_upload_size=100,
-        width=480,
-    )
+    views.download("Save answers", content, f"{stem}-reviews.json", disabled=not audit.answered)
+    tabs.uploader("Load saved answers", ["json"], "reviews_file", take, width=480)
     if message := st.session_state.pop("reviews_error", None):
         text.failure(message, "The answers were not loaded")

@@ -1,71 +1,70 @@
-"""Long work runs in a thread of its own, so it survives a click or a change of page."""
+"""Work runs in the background, so it survives a click or a change of page.
 
-import contextlib
+Work on a sample is shared: whoever asks for the same thing watches the same job.
+"""
+
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
-from labelsift.base.errors import Cancelled
+from labelsift.base.memo import Memo
+from parts import settings, tabs
+from parts.queueing import Job
 
 Result = TypeVar("Result")
-KEPT = 4  # finished jobs of each kind
+
+KEPT = {"job": (4, 48), "chart": (8, 160), "comparison": (4, 12)}  # of a kind: in a tab, and shared
 PATIENCE = 1.5  # seconds for which the page waits before it shows a progress bar
 
 
-class Job(Generic[Result]):
-    """Its work must make no Streamlit call."""
-
-    value: Result
-
-    def __init__(self, work: Callable[["Job[Result]"], Result]) -> None:
-        self.stage, self.fraction = "Starting", 0.0
-        self.partial: list[Any] = []
-        self.error: Exception | None = None
-        self.cancelled, self.finished = threading.Event(), threading.Event()
-        self.succeeded = False
-        threading.Thread(target=self._run, args=(work,), daemon=True).start()
-
-    def _run(self, work: Callable[["Job[Result]"], Result]) -> None:
-        try:
-            with contextlib.suppress(Cancelled):
-                self.value = work(self)
-                self.succeeded = True
-        except Exception as error:
-            self.error = error
-        self.finished.set()
-
-    def report(self, stage: str, done: float) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled
-        self.stage, self.fraction = stage, min(1.0, max(0.0, done))
+@st.cache_resource(show_spinner=False)
+def _common() -> tuple[dict[str, Memo], threading.Lock]:
+    return {}, threading.Lock()
 
 
-def _jobs(kind: str) -> dict[Hashable, Job[Any]]:
-    return st.session_state.setdefault("jobs", {}).setdefault(kind, {})
+def store(what: str, kind: str = "", shared: bool | None = None) -> Memo:
+    """A bounded cache: everybody's for a sample, and else this tab's."""
+    shared = settings.current().data != settings.OWN if shared is None else shared
+    stores = _common()[0] if shared else tabs.current().private.setdefault("stores", {})
+    return stores.setdefault(f"{what} {kind}", Memo(KEPT[what][shared]))
 
 
 def start(
-    kind: str, key: Hashable, work: Callable[[Job[Result]], Result], patience: float = PATIENCE
+    kind: str,
+    key: Hashable,
+    work: Callable[[Job[Result]], Result],
+    patience: float = PATIENCE,
+    *,
+    long: bool = False,
+    shared: bool | None = None,
 ) -> Job[Result]:
-    """The job for that key, started if need be. Unfinished jobs of the same kind are stopped."""
-    jobs = _jobs(kind)
-    for other in [other for other, job in jobs.items() if other != key and not job.succeeded]:
-        jobs.pop(other).cancelled.set()
-    new = key not in jobs
-    jobs[key] = job = Job(work) if new else jobs.pop(key)
-    for old in list(jobs)[:-KEPT]:
-        del jobs[old]
-    job.finished.wait(patience if new else 0)
+    """The job for that key, queued if need be. The tab's earlier job of that kind is let go."""
+    tab = tabs.current()
+    if (latest := tab.jobs.get(kind)) and latest[0] == key:
+        return latest[1]
+    if latest:
+        tab.queue.release(latest[1], tab.name)
+    slot: list[Job[Result]] = store("job", kind, shared).get(key, list)
+    with _common()[1]:
+        if not slot or slot[0].error or not tab.queue.watch(slot[0], tab.name):
+            job = Job(work, st.session_state.get("token", ""), long or tab.held > 30_000_000)
+            tab.queue.watch(job, tab.name)
+            tab.queue.submit(job)
+            slot[:] = [job]
+        tab.jobs[kind] = key, (job := slot[0])
+    job.finished.wait(patience)
     return job
 
 
-def forget(*but: str) -> None:
-    """Stop and release every job, except those of the given kinds."""
-    for kind in set(st.session_state.get("jobs", {})) - set(but):
-        for job in st.session_state["jobs"].pop(kind).values():
-            job.cancelled.set()
+def stopped(job: Job[Any]) -> bool:
+    """Whether this tab has cancelled it. It may go on for others."""
+    return not job.succeeded and (job.cancelled.is_set() or tabs.current().name not in job.watchers)
+
+
+def forget(kind: str) -> None:
+    tabs.current().jobs.pop(kind, None)
 
 
 def ready(
@@ -75,26 +74,32 @@ def ready(
     again: str = "Start again",
 ) -> bool:
     """Whether the result is there. If not, show the progress, and `meanwhile` below it."""
+    tab = tabs.current()
     if job.error:
         raise job.error
     if job.succeeded:
         return True
-    if job.cancelled.is_set():
+    if stopped(job):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write("Cancelled before it finished.")
-            st.button(again, key=f"again_{kind}", on_click=_jobs(kind).clear)
+            st.button(again, key=f"again_{kind}", on_click=forget, args=(kind,))
         if meanwhile:
             meanwhile()
         return False
 
     # Drawing charts holds Python's lock, so doing it often would slow the work itself.
-    @st.fragment(run_every=1.5 if meanwhile else 0.6, key=f"watch_{kind}")
+    @st.fragment(run_every=(1.5 if meanwhile else 0.6) * (1 + tab.hosted), key=f"watch_{kind}")
     def watch() -> None:
-        if job.finished.is_set() or job.cancelled.is_set():
+        if job.finished.is_set() or stopped(job):
             st.rerun()
+        place = tab.queue.place(job)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.progress(job.fraction, job.stage)
-            st.button("Cancel", key=f"cancel_{kind}", on_click=job.cancelled.set)
+            st.progress(
+                job.fraction, f"Waiting: number {place} in the queue" if place else job.stage
+            )
+            st.button(
+                "Cancel", key=f"cancel_{kind}", on_click=tab.queue.release, args=(job, tab.name)
+            )
         if meanwhile:
             meanwhile()
 
@@ -102,9 +107,9 @@ def ready(
     return False
 
 
-def result(kind: str, key: Hashable, work: Callable[[Job[Result]], Result]) -> Result:
+def result(kind: str, key: Hashable, work: Callable[[Job[Result]], Result], **how: Any) -> Result:
     """The result; until it is there, the page ends at a progress bar."""
-    job = start(kind, key, work)
+    job = start(kind, key, work, **how)
     if not ready(kind, job):
         st.stop()
     return job.value

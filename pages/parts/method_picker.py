@@ -1,14 +1,13 @@
 """Controls that choose training methods: a menu, their settings, and a guide."""
 
-from contextlib import suppress
 from typing import Any
 
 import streamlit as st
 
-from labelsift import InputError
-from labelsift.experiments.comparison import parsed_method
+from labelsift.experiments.comparison import written_method
 from labelsift.methods.catalogue import BASELINE, METHODS
 from labelsift.methods.guide import recommend
+from labelsift.methods.info import NEEDS
 from parts import settings, text
 
 GOALS = {"model": "A good model", "data": "A cleaned data set"}
@@ -18,22 +17,11 @@ Chosen = dict[str, dict[str, Any]]
 
 
 def chosen() -> Chosen:
-    """The link's methods with their settings. What is not allowed gives way to the default."""
-    found: Chosen = {}
-    for name, own in map(parsed_method, settings.current().methods.split()):
-        if name in METHODS and name != BASELINE:
-            found[name] = {}
-            with suppress(InputError):
-                found[name] = METHODS[name].checked(own)
-    return found
+    return settings.current().chosen_methods
 
 
 def _choose(methods: Chosen) -> None:
-    words = (
-        f"{name}:{','.join(f'{key}={value}' for key, value in own.items())}".removesuffix(":")
-        for name, own in methods.items()
-    )
-    settings.change(methods=" ".join(words) or BASELINE)
+    settings.change(methods=" ".join(map(written_method, methods, methods.values())) or BASELINE)
 
 
 def menu() -> None:
@@ -41,7 +29,7 @@ def menu() -> None:
     key = f"menu_{settings.current().methods}"
 
     def title(name: str) -> str:
-        return METHODS[name].title + " (needs trusted rows)" * bool(METHODS[name].needs)
+        return METHODS[name].title + f" (needs {METHODS[name].wants})" * bool(METHODS[name].needs)
 
     st.multiselect(
         "Methods to compare with plain training",
@@ -57,13 +45,17 @@ def families() -> None:
     """Every method, with a box to tick and its settings."""
     methods = chosen()
     names = list(dict.fromkeys(info.family for info in METHODS.values()))
-    family = st.pills("Family", names, default=names[1], required=True, key="family")
+    groups = [*names, *(f"Needs {what}" for what, _ in NEEDS.values())]
+    st.session_state.setdefault("family", names[1])
+    family = st.pills(
+        "By family, or by what they need", groups, required=True, **settings.control("family")
+    )
     for name, info in METHODS.items():
-        if info.family != family or name == BASELINE:
+        if family not in (info.family, f"Needs {info.wants}") or name == BASELINE:
             continue
         without = {other: own for other, own in methods.items() if other != name}
         st.checkbox(
-            f"**{info.title}**: {info.idea}" + " Needs trusted rows." * bool(info.needs),
+            f"**{info.title}**: {info.idea}" + f" Needs {info.wants}." * bool(info.needs),
             name in methods,
             key=f"tick_{name}_{name in methods}",
             on_change=_choose,

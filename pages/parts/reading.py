@@ -6,20 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from labelsift.data.columns import KINDS
-from labelsift.data.encoders import IMAGE_ENCODER, NGRAMS, PIXELS, TEXT_ENCODER
 from labelsift.data.files import SUFFIXES, Upload
 from labelsift.data.source import Source
-from parts import visitor, workspace
+from labelsift.data.votes import holds_votes
+from parts import hosting, tabs, workspace
 from parts.workspace import Request
 
-ENCODERS = {
-    "text": {
-        TEXT_ENCODER: "Multilingual MiniLM",
-        "sentence-transformers/all-MiniLM-L6-v2": "English MiniLM (faster)",
-        NGRAMS: "n-grams (no download)",
-    },
-    "image": {IMAGE_ENCODER: "DINOv2 small", PIXELS: "Pixels (no download)"},
-}
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 ENCODINGS = [
     "utf-8",
@@ -38,12 +30,8 @@ ROLES = {
     "split": ("Train/test split", "No model learns from the test rows."),
     "true_labels": ("True labels", "Used only to score the flags."),
     "trusted": ("Trusted rows", "Verified labels, or yes and no. Some training methods use them."),
+    "sensitive": ("Sensitive attribute", "Groups that the fair method should treat alike."),
 }
-
-
-def _upload(key: str) -> Upload | None:
-    file = st.session_state[key]
-    return file and Upload(file.name, file.getvalue())
 
 
 def opener() -> None:
@@ -51,13 +39,11 @@ def opener() -> None:
         if file:
             workspace.ask_for(Request(file))
 
-    st.file_uploader(
-        "Open a table, NumPy arrays, or a zip of images in class folders",
-        list(SUFFIXES),
-        key="upload",
-        on_change=lambda: opened(_upload("upload")),
-    )
-    if visitor.is_local():
+    about = "Open a table, NumPy arrays, or a zip of images in class folders"
+    tabs.uploader(about, list(SUFFIXES), "upload", lambda *file: opened(Upload(*file)))
+    if not hosting.is_local():
+        st.caption(tabs.PROMISE)
+    else:
         st.text_input(
             "Or the full path of a file or folder on this machine",
             key="path",
@@ -84,15 +70,27 @@ def _pick(request: Request, option: str, label: str, options: Any, value: Any, *
 
 
 def roles(request: Request, source: Source) -> None:
-    names, columns = list(source.table.cells), st.columns(1 + len(ROLES))
-    with columns[0]:
+    names = list(source.table.cells)
+    if holds_votes(source.table) and request.label is None:
+        st.caption(
+            "This table has a line for each vote. To use features too, open their file, and "
+            "add this one under it."
+        )
+        return
+    with st.grid(4, min_column_width=190):
         if names:
-            _pick(request, "labels", "Label column", names, request.label)
+            _pick(
+                request,
+                "labels",
+                "Label column",
+                names,
+                request.label,
+                placeholder="found, or by vote",
+            )
         else:
             _file(request, "labels", "A file of labels")
-    for column, (option, (label, about)) in zip(columns[1:], ROLES.items(), strict=True):
-        with column:
-            free = {None: "none"} | {name: str(name) for name in names if name != request.label}
+        free = {None: "none"} | {name: str(name) for name in names if name != request.label}
+        for option, (label, about) in ROLES.items():
             _pick(
                 request,
                 option,
@@ -102,6 +100,30 @@ def roles(request: Request, source: Source) -> None:
                 help=about,
                 placeholder="none",
             )
+        _annotators(request, names)
+
+
+def _annotators(request: Request, names: list[Any]) -> None:
+    held, key = request.options.get("annotations"), f"annotations_{request.key}"
+
+    def chosen() -> None:
+        if len(columns := st.session_state[key]) != 1:  # one is not yet a crowd
+            label = {"labels": None} if request.label in columns else {}
+            workspace.ask_for(request.changed(annotations=columns or None, **label))
+
+    st.multiselect(
+        "Annotators",
+        names,
+        held if isinstance(held, list) else [],
+        str,
+        key,
+        on_change=chosen,
+        placeholder="none",
+        help=(
+            "Two or more columns, one for each. A file of (row, annotator, label) can be added "
+            "below."
+        ),
+    )
 
 
 def kinds(request: Request, columns: pd.DataFrame) -> None:
@@ -128,14 +150,20 @@ def kinds(request: Request, columns: pd.DataFrame) -> None:
 
 
 def _file(request: Request, option: str, label: str) -> None:
-    key = f"file_{option}"
-    held = request.options.get(option)
-    st.file_uploader(
-        label + " (one is in use)" * (held is not None),
-        [suffix for suffix in SUFFIXES if suffix != ".zip"],
-        key=key,
-        on_change=lambda: workspace.ask_for(request.changed(**{option: _upload(key)})),
-    )
+    def take(name: str, content: bytes) -> None:
+        workspace.ask_for(request.changed(**{option: Upload(name, content)}))
+
+    held = isinstance(request.options.get(option), Upload)
+    with st.container():
+        kinds = [suffix for suffix in SUFFIXES if suffix != ".zip"]
+        tabs.uploader(label + " (one is in use)" * held, kinds, f"file_{option}", take)
+        if held:
+            st.button(
+                "Remove it",
+                key=f"remove_{option}",
+                on_click=workspace.ask_for,
+                args=(request.changed(**{option: None}),),
+            )
 
 
 def details(request: Request, source: Source | None) -> None:
@@ -179,8 +207,8 @@ def details(request: Request, source: Source | None) -> None:
                 placeholder="find it",
             )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        for kind, options in ENCODERS.items():
-            option, own = f"{kind}_encoder", visitor.is_local()
+        for kind, options in hosting.ENCODERS.items():
+            option, own = f"{kind}_encoder", hosting.is_local()
             about = "Or type a model's name on the hub, or its folder." if own else None
             _pick(
                 request,
@@ -196,11 +224,10 @@ def details(request: Request, source: Source | None) -> None:
             chosen.get("merge_labels", True),
             **_tied(request, "merge_labels"),
         )
-    left, right = st.columns(2)
-    with left:
+    with st.grid(3, min_column_width=260):
         _file(request, "pred_probs", "A model's out-of-sample probabilities")
-    with right:
         _file(request, "embeddings", "Embeddings")
+        _file(request, "annotations", "Annotations: row, annotator and label")
     if chosen.get("pred_probs") is not None or (
         source and (source.extras or {}).get("pred_probs") is not None
     ):

@@ -24,9 +24,10 @@ const brief = (card) => (card.text || card.fields.slice(0, 6).map(([, value]) =>
 function rowView(card) {
   const fields = card.fields.map(([name, value]) => element("div", "", element("span", "faint", name), value));
   const about = [`Row ${card.key}`, card.p_wrong !== null && `${percent(card.p_wrong)} likely to be wrong`, card.second];
+  const claim = card.no_class ? ", but fits no class: drop it. The nearest is " : card.flagged ? ", but looks like " : ". Next best is ";
   const subject = element(
     "div", "subject",
-    element("div", "claim", "Labelled ", chip(card.given), card.flagged ? ", but looks like " : ". Next best is ", chip(card.rival)),
+    element("div", "claim", "Labelled ", chip(card.given), claim, chip(card.rival)),
     element("div", "faint", about.filter(Boolean).join(" · ")),
     picture(card),
     card.text && element("div", "words", card.text),
@@ -190,7 +191,7 @@ class Desk {
       "div", `tile${at === this.at ? " focus" : ""}${done ? " done" : ""}`,
       picture(card),
       element("div", "", chip(card.given)),
-      done ? element("b", "", done) : element("div", "", element("span", "faint", card.flagged ? "looks like " : "or "), chip(card.rival)),
+      done ? element("b", "", done) : element("div", "", element("span", "faint", card.no_class ? "no class, or " : card.flagged ? "looks like " : "or "), chip(card.rival)),
     );
     made.onclick = () => this.focus(at);
     return made;

@@ -14,7 +14,7 @@ from labelsift.base.errors import counted
 from labelsift.detect.review_files import Review
 from labelsift.detect.review_store import HOSTED_DAYS, ReviewStore
 from labelsift.result import Audit
-from parts import audits, settings, text, visitor
+from parts import audits, hosting, settings, text, visitor
 from parts.settings import control
 
 ORDERS = {"teach": "Teaches the most", "suspect": "Most suspect", "spot_check": "Spot check"}
@@ -71,7 +71,7 @@ def draw() -> None:
     where = f"on this server, for this browser only, until {HOSTED_DAYS} days after your last one"
     st.caption(
         "Answers are stored as you give them, "
-        f"{'on this machine' if visitor.is_local() else where}. They return when you open the "
+        f"{'on this machine' if hosting.is_local() else where}. They return when you open the "
         "same data."
     )
 

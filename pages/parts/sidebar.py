@@ -1,12 +1,18 @@
 """The sidebar: the data set, the model, and the noise to inject."""
 
+from dataclasses import replace
+from pathlib import PurePath
+
 import streamlit as st
 
-from labelsift.base.device import find_device
+from labelsift.base.device import device_name, find_device
 from labelsift.data.dataset import Dataset
 from labelsift.data.samples import SAMPLES
-from parts import audits, settings, workspace
-from parts.settings import OWN, control
+from labelsift.detect.annotators import POOLS
+from labelsift.detect.by_score import SCORERS
+from labelsift.detect.review_store import ReviewStore
+from parts import audits, settings, tabs, views, visitor, workspace
+from parts.settings import NOTEBOOK, OWN, control
 
 MODELS = {
     "linear": "linear",
@@ -18,6 +24,9 @@ MODELS = {
 DETECTORS = {"auto": "labelsift (default)", "given": "Confident learning: your model"} | {
     name: f"Confident learning: {title}" for name, title in MODELS.items()
 }
+DETECTORS |= {name: own.title[0].upper() + own.title[1:] for name, own in SCORERS.items()}
+DETECTORS[NOTEBOOK] = "As in the notebook"
+POOLED = {name: title for name, (title, _) in POOLS.items()} | {"given": "None: the label column"}
 KINDS = {
     "symmetric": "To any other class",
     "pair": "To the next class",
@@ -25,6 +34,7 @@ KINDS = {
     "sparse": "Uneven and sparse",
     "instance": "Depending on the row",
     "matrix": "By my own matrix",
+    "open_set": "From outside the classes",
 }
 
 
@@ -34,7 +44,7 @@ def models_for(data: Dataset | None) -> list[str]:
     return [name for name in MODELS if name != "cnn" or data.pictures]
 
 
-def draw() -> None:
+def draw(on_annotators: bool) -> None:
     space = workspace.current()
     titles = {name: sample.title for name, sample in SAMPLES.items()}
     if space.data or settings.current().data == OWN:
@@ -48,17 +58,48 @@ def draw() -> None:
             on_change=lambda: workspace.choose(st.session_state["data"]),
             **control("data"),
         )
-        if name != OWN:
-            st.caption(SAMPLES[name].about)
+        st.caption(
+            SAMPLES[name].about if name != OWN else "A link to this view does not carry the data."
+        )
         st.page_link("data.py", label="Open your own data", icon=":material/upload:")
         if data := workspace.dataset():
+            if data.votes or settings.current().crowd or on_annotators:
+                _consensus(data)
             _model(data)
             _noise(data)
-        st.caption(f"Running on: {find_device().type.upper()}")
+            _notebook(data)
+        st.caption(f"Running on {device_name(find_device())}")
+
+
+def _notebook(data: Dataset) -> None:
+    script, latest, owner = audits.script(), tabs.current().jobs, visitor.owner()
+
+    def notebook() -> str:
+        """With the answers as they stand at the click."""
+        job = latest["audit"][1] if "audit" in latest else None
+        reviews = ReviewStore(job.value.data, owner).reviews() if job and job.succeeded else ()
+        return replace(script, reviews=reviews).notebook()
+
+    views.download(
+        "All this as a notebook", notebook, f"{PurePath(data.name).stem}.ipynb", type="tertiary"
+    )
+
+
+def _consensus(data: Dataset) -> None:
+    options = [name for name in POOLED if name != "given" or data.votes]
+    if settings.current().consensus not in options:
+        settings.change(consensus="labelsift")
+    st.selectbox(
+        "Consensus of the annotators",
+        options,
+        format_func=POOLED.__getitem__,
+        **control("consensus"),
+    )
 
 
 def _model(data: Dataset) -> None:
     options = ["auto", *["given"] * (data.pred_probs is not None), *models_for(data)]
+    options += [*SCORERS] * data.has_features + [NOTEBOOK] * bool(workspace.current().handed)
     if settings.current().model not in options:
         settings.change(model="auto")
     model = st.selectbox("Model", options, format_func=DETECTORS.__getitem__, **control("model"))
@@ -75,7 +116,8 @@ def _noise(data: Dataset) -> None:
         help="Flips this share of the labels on purpose. They never enter a corrected file.",
         **control("rate"),
     )
-    kinds = [kind for kind in KINDS if kind != "instance" or data.has_features]
+    unfit = {"instance": not data.has_features, "open_set": len(data.classes) < 3}
+    kinds = [kind for kind in KINDS if not unfit.get(kind)]
     if settings.current().kind not in kinds:
         settings.change(kind="symmetric")
     kind = st.selectbox("Where flips go", kinds, format_func=KINDS.__getitem__, **control("kind"))
@@ -89,7 +131,7 @@ def _noise(data: Dataset) -> None:
 
 
 def _class_map(data: Dataset) -> None:
-    names, pairs = data.classes.names, audits.flips_of(settings.current(), data)
+    names, pairs = data.classes.names, settings.flips_of(settings.current(), data)
     reach = range(min(len(names), 40))
     options = dict.fromkeys([*pairs, *((a, b) for a in reach for b in reach if a != b)])
     key = f"pairs_{workspace.data_key()}_{pairs}"

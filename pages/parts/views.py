@@ -1,7 +1,7 @@
 """Charts and lists of rows, as several pages show them."""
 
 import math
-from html import escape
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -9,16 +9,47 @@ import streamlit as st
 
 from labelsift.base.arrays import Rows
 from labelsift.result import Audit
-from parts import audits, settings
+from parts import audits, jobs, settings
 
 PER_PAGE = 24
 
 
-def chart(figure: go.Figure, key: str, alt: str, tools: bool = False, **selection: Any) -> None:
+def chart(
+    draw: Callable[[], go.Figure],
+    key: str,
+    alt: str,
+    code: str = "",
+    basis: Hashable = None,
+    *,
+    wide: bool = False,
+    shared: bool | None = None,
+    **selection: Any,
+) -> None:
+    """With `code` under it. The code and the `basis` name the chart, so it is drawn only once.
+
+    A `wide` chart has several panels, and scrolls sideways on a phone.
+    """
     ink = "#E6E8EB" if st.context.theme.type == "dark" else "#2B2F36"
-    figure.update_layout(template="streamlit", font_color=ink)
-    config = {"displaylogo": False, "displayModeBar": tools}
-    st.plotly_chart(figure, key=key, alt=alt, config=config, **selection)
+
+    def themed() -> go.Figure:
+        return draw().update_layout(template="streamlit", font_color=ink)
+
+    figure = (
+        jobs.store("chart", shared=shared).get((code, basis, ink), themed) if code else themed()
+    )
+    config = {
+        "displaylogo": False,
+        "displayModeBar": "lasso" in selection.get("selection_mode", ()),
+    }
+    with st.container(key=f"{'wide' if wide else 'narrow'}_{key.partition('[')[0]}"):
+        st.plotly_chart(figure, key=key, alt=alt, config=config, **selection)
+    if code:
+        with st.expander("Show the code", type="compact"):
+            st.code(code, wrap_lines=True)
+
+
+def download(label: str, content: Any, name: str, **look: Any) -> None:
+    st.download_button(label, content, name, on_click="ignore", icon=":material/download:", **look)
 
 
 def rows(audit: Audit, positions: Rows, key: str, what: str) -> None:
@@ -48,11 +79,3 @@ def truth_note(audit: Audit) -> None:
             "This data has no true labels, so true figures count the injected flips alone. "
             "An error that was there before counts as a false alarm."
         )
-
-
-def gallery(pictures: list[str], captions: list[str]) -> str:
-    tiles = (
-        f'<figure><img src="{picture}" alt=""><figcaption>{escape(caption)}</figcaption></figure>'
-        for picture, caption in zip(pictures, captions, strict=True)
-    )
-    return f'<div class="ls-gallery">{"".join(tiles)}</div>'

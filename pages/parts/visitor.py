@@ -8,12 +8,8 @@ import streamlit as st
 
 from labelsift.data.dataset import Dataset
 from labelsift.detect.review_store import LOCAL, ReviewStore, remove_expired
-from labelsift.launch import opening
-
-
-def is_local() -> bool:
-    """Only the `labelsift` command opens this machine's files to the app."""
-    return opening() is not None
+from parts import tabs
+from parts.hosting import is_local
 
 
 def identify() -> None:
@@ -22,9 +18,12 @@ def identify() -> None:
         return
     offer = st.session_state.setdefault("token", secrets.token_hex(16))
     script = Path(__file__).with_name("visitor.js").read_text("utf-8")
+    idle = tabs.WHEN_IDLE * bool(tabs.current().held)
     with st.bottom:
         keeper = st.components.v2.component("token_keeper", js=script)
-        kept = keeper(key="token_keeper", data=offer, on_token_change=lambda: None).get("token")
+        kept = keeper(
+            key="token_keeper", data={"offer": offer, "idle": idle}, on_token_change=lambda: None
+        ).get("token")
     if isinstance(kept, str) and re.fullmatch(r"[0-9a-f]{32}", kept):
         st.session_state["token"] = kept
     _expire()
@@ -35,5 +34,9 @@ def _expire() -> None:
     remove_expired()
 
 
+def owner() -> str:
+    return LOCAL if is_local() else st.session_state["token"]
+
+
 def store(data: Dataset) -> ReviewStore:
-    return ReviewStore(data, LOCAL if is_local() else st.session_state["token"])
+    return ReviewStore(data, owner())

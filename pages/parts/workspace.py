@@ -11,9 +11,14 @@ from labelsift.base.memo import Memo
 from labelsift.data.dataset import Dataset
 from labelsift.data.formats.table import Hints
 from labelsift.data.source import Source, likely_label, open_source
+from labelsift.data.votes import holds_votes
+from labelsift.detect.detector import Detector
+from labelsift.handover import received
 from labelsift.launch import opening
-from parts import jobs, settings, text, visitor
-from parts.settings import OWN
+from labelsift.result import Audit
+from parts import hosting, jobs, settings, tabs, text
+from parts.queueing import Job
+from parts.settings import NOTEBOOK, OWN
 
 LAYOUT = ("separator", "header", "sheet", "encoding")
 
@@ -34,16 +39,22 @@ class Request:
 
     @property
     def label(self) -> Any:
-        return self.options.get("labels", likely_label(self.seen[0].table) if self.seen else None)
+        """The label column; None where the annotators' majority is the label."""
+        if "labels" in self.options or not self.seen:
+            return self.options.get("labels")
+        table = self.seen[0].table
+        return None if "annotations" in self.options or holds_votes(table) else likely_label(table)
 
-    def load(self, job: jobs.Job[Dataset], cache: bool) -> Dataset:
+    def load(self, job: Job[Dataset], local: bool) -> Dataset:
         job.report("Reading the file", 0)
         layout = [self.options.get(name) for name in LAYOUT]
         hint = self.options.get("labels")
         hints = Hints(hint if isinstance(hint, str) else None, *layout)
         self.seen[:] = [self.sources.get(tuple(layout), lambda: open_source(self.file, hints))]
         options = self.options | {"labels": self.label}
-        return ls.load(self.seen[0], cache=cache, progress=job.report, **options)
+        if not local:
+            hosting.check_options(options, self.seen[0])
+        return ls.load(self.seen[0], cache=local, progress=job.report, **options)
 
 
 @dataclass
@@ -51,7 +62,8 @@ class Workspace:
     request: Request | None = None  # the latest, which may be loading or have failed
     loaded: Request | None = None
     data: Dataset | None = None
-    job: jobs.Job[Dataset] | None = None
+    job: Job[Dataset] | None = None
+    handed: Audit | None = None  # by a notebook
 
 
 @st.cache_resource
@@ -66,15 +78,26 @@ def _sample(name: str) -> Dataset:
 
 
 def current() -> Workspace:
-    if "workspace" not in st.session_state:
-        st.session_state["workspace"] = _first()
-    return st.session_state["workspace"]
+    private = tabs.current().private
+    if "workspace" not in private:
+        private["workspace"] = _first()
+    return private["workspace"]
 
 
 def _first() -> Workspace:
     options, query = opening(), st.session_state["arrived_with"]
     if options and not query:
         settings.change(data=OWN, rate=0)
+    if options and "handed_over" in options:
+        if not _last_opened():
+            handed = received(options["handed_over"])
+            _last_opened().append(Workspace(data=handed.data, handed=handed))
+        if (handed := _last_opened()[0].handed) and not query:
+            finder = handed.detector
+            listed = isinstance(finder.model, str) and finder == Detector(finder.model)
+            settings.change(
+                model=finder.model if listed else NOTEBOOK, seed=handed.run.seed % 10_000
+            )
     if options is not None and _last_opened():
         return replace(_last_opened()[0])
     if options and settings.current().data == OWN:
@@ -86,7 +109,7 @@ def ask_for(request: Request | None) -> None:
     """Start to load a file; None goes back to the data that is open."""
     space = current()
     if space.job and request is None:
-        space.job.cancelled.set()
+        tabs.current().queue.release(space.job, tabs.current().name)
     space.request, space.job = request or space.loaded, None
     if request is None and space.data is None and settings.current().data == OWN:
         choose("digits")
@@ -95,22 +118,42 @@ def ask_for(request: Request | None) -> None:
 def choose(data: str) -> None:
     """Turn to a data set, and reset what only made sense for the last one."""
     rate = 0 if data == OWN else settings.SAMPLE_RATE
-    settings.change(data=data, rate=rate, flips="", matrix="", cell="", cluster=1, order="teach")
-    jobs.forget("load")
+    settings.change(
+        data=data, rate=rate, flips="", matrix="", cell="", cluster=1, order="teach", crowd=False
+    )
+    tabs.current().stop("load")
 
 
 def advance() -> None:
     space = current()
     if (request := space.request) is None or request is space.loaded:
         return
-    local = visitor.is_local()
-    space.job = jobs.start("load", request.key, lambda job: request.load(job, cache=local))
-    if space.job.succeeded:
-        space.loaded, space.data, space.job = request, space.job.value, None
-        st.session_state["jobs"].pop("load")
+    local, tab = hosting.is_local(), tabs.current()
+    size = len(getattr(request.file, "content", b""))
+    tab.held = max(tab.held, size)
+    space.job = jobs.start(
+        "load", request.key, lambda job: request.load(job, local), long=size > 200_000, shared=False
+    )
+    if not space.job.succeeded:
+        return
+    data = space.job.value
+    size = (
+        3 * size + 4 * data.features.X.nbytes + 6000 * min(len(data), 20_000)
+    )  # with the kernel's
+    tab.stop()
+    tab.private.pop("stores", None)
+    if not tabs.has_room(size):
+        ask_for(None)
+        raise ls.InputError(
+            "This server holds as many uploads as it can. Try again later, or run labelsift on "
+            "your own machine."
+        )
+    space.loaded, space.data, space.job, space.handed, tab.held = request, data, None, None, size
+    linked = st.session_state["arrived_with"].pop("data", None) == OWN == settings.current().data
+    if not linked:  # a link's settings wait for its file
         choose(OWN)
-        if local:
-            _last_opened()[:] = [replace(space)]
+    if local:
+        _last_opened()[:] = [replace(space)]
 
 
 def announce(on_data_page: bool) -> bool:
@@ -130,8 +173,8 @@ def announce(on_data_page: bool) -> bool:
         text.box(
             "Your data is not open",
             [
-                "Data does not travel with a link or last through a reload. Open the file "
-                "again, and your reviews return."
+                "Data does not travel with a link, and a hosted copy does not keep it through a "
+                "reload. Open the same file on the Data page, and the reviews that you gave return."
             ],
         )
     if missing and not on_data_page:

@@ -24,6 +24,12 @@ def find_device(name: str | torch.device = "auto") -> torch.device:
     return torch.device(name)
 
 
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "Apple's GPU (MPS)" if device.type == "mps" else "the CPU"
+
+
 def room(device: torch.device, on_cpu: int) -> int:
     """How many values one step should handle. A GPU wants more, as far as its memory allows."""
     if device.type == "cpu":

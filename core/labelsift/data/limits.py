@@ -1,6 +1,9 @@
 """The sizes past which input is refused. docs/data.md states them."""
 
 import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from labelsift.base.errors import InputError
 
@@ -22,8 +25,26 @@ LIMITS = {
 }
 
 
+_TIGHTER: ContextVar[Mapping[str, int] | None] = ContextVar("tighter limits", default=None)
+
+
+@contextmanager
+def tightened(limits: Mapping[str, int]) -> Iterator[None]:
+    """Lower limits for the work of this thread, as a shared server needs."""
+    token = _TIGHTER.set(limits)
+    try:
+        yield
+    finally:
+        _TIGHTER.reset(token)
+
+
 def check_limit(subject: str, count: int, what: str) -> None:
     limit, remedy = LIMITS[what]
+    if what in (tighter := _TIGHTER.get() or {}):
+        limit, remedy = (
+            tighter[what],
+            "That is this server's: labelsift on your own machine takes more.",
+        )
     if count > limit:
         raise InputError(f"{subject} has {count:,} {what}, and the limit is {limit:,}. {remedy}")
 

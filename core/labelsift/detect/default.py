@@ -23,6 +23,7 @@ from labelsift.detect.finding import (
     with_doubt,
 )
 from labelsift.detect.judge import judge
+from labelsift.detect.outsiders import outsider_chance
 from labelsift.detect.signals import Signals, flexible_scores, measure
 from labelsift.detect.trees import trees_would_help
 from labelsift.models.predict import out_of_sample
@@ -44,15 +45,20 @@ def detect(data: Dataset, run: Run) -> Finding:
     found = examine(problem, run)
     diagnosis, signals = found.diagnosis, found.signals
     beliefs, low, high = found.probs, 0.0, diagnosis.disagreement
+    strays = None
     if signals:
         p_wrong = np.zeros(len(data), np.float32)
         p_wrong[signals.judged], low = judge(signals)
+        if problem.has_features:
+            strays = outsider_chance(problem, found.probs, run.device) * signals.judged
+            p_wrong = np.maximum(p_wrong, np.minimum(strays, 0.999) * (strays > 0.5))
         beliefs = with_doubt(problem.labels, signals.beliefs, p_wrong, signals.judged)
         differ = signals.disagreement
         high = 1.017 * differ + 0.001 + (differ * (1 - differ) / signals.judged.sum()) ** 0.5
     if diagnosis.memorised and not problem.has_features:
         high = 1 - 1 / problem.n_classes
-    return _finding(data, found.probs, beliefs, diagnosis, low, high)
+    finding = _finding(data, found.probs, beliefs, diagnosis, low, high)
+    return replace(finding, p_no_class=None if strays is None else problem.by_row(strays))
 
 
 def examine(problem: Problem, run: Run) -> Examination:

@@ -41,6 +41,7 @@ class Finding:
     counts: Array  # (K, K): the estimated joint, given by true
     rate: NoiseRate
     diagnosis: Diagnosis
+    p_no_class: Floats | None = None
 
 
 def doubts(labels: Codes, beliefs: Floats) -> Floats:

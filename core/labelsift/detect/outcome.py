@@ -18,7 +18,6 @@ from labelsift.data.neighbours import neighbours
 from labelsift.detect.clusters import cluster_errors
 from labelsift.detect.detector import Detector
 from labelsift.detect.finding import Finding, NoiseRate
-from labelsift.detect.outsiders import outsider_chance
 from labelsift.detect.rank import rivals
 from labelsift.detect.review_files import Review
 from labelsift.detect.reviews import DROP, Answer, Answers, Outlook, outlook, queue, reviewed
@@ -71,22 +70,14 @@ class Outcome:
 
     @property
     def p_no_class(self) -> Floats:
-        """For each row, the chance that it belongs to none of the classes. It needs features."""
-        problem, found = self.data.problem, self.unreviewed
-        if not (problem.has_features and found.diagnosis.learnable):
-            return np.full(len(self.data), np.nan)
-
-        def compute() -> Floats:
-            probs = found.probs[problem.rows][:, problem.classes]
-            return problem.by_row(outsider_chance(problem, probs, self.run.device))
-
-        return self.memo.get("outsiders", compute)
+        """Each row's chance of belonging to no class, by the default detector on features."""
+        chances = self.unreviewed.p_no_class
+        return np.full(len(self.data), np.nan) if chances is None else chances
 
     @cached_property
     def no_class(self) -> Mask:
         """The flagged rows that had better be dropped than relabelled."""
-        open_ = self.finding.flagged & ~self.answers.given
-        return open_ & (self.p_no_class > 0.5) if open_.any() else open_
+        return self.finding.flagged & ~self.answers.given & (self.p_no_class > 0.5)
 
     @cached_property
     def suspects(self) -> Rows:

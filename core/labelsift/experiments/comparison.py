@@ -42,6 +42,12 @@ def parsed_method(text: str) -> tuple[str, dict[str, Any]]:
     return name, settings
 
 
+def written_method(name: str, settings: Mapping[str, Any]) -> str:
+    return f"{name}:{','.join(f'{key}={value}' for key, value in settings.items())}".removesuffix(
+        ":"
+    )
+
+
 def entries_for(arena: Arena, methods: Iterable[Any], offer_trusted: bool = False) -> list[Entry]:
     """A method is a name, "name:setting=value", or a name and a dict. References are added."""
     entries = [Entry(BASELINE)]

@@ -74,7 +74,9 @@ def by_hand(step: str, doubt: int) -> Shown:
             np.ones((1, 3)),
             np.array([[f"{t:.0%}" for t in learning.thresholds]]),
         )
-    facts = {name: f"{t:.0%}" for name, t in zip(ANIMALS, learning.thresholds, strict=True)}
+    facts = {
+        name: f"{t:.0%}" for name, t in zip(ANIMALS.tolist(), learning.thresholds, strict=True)
+    }
     for name, chosen in {"flagged": flagged, "disputed": probs.argmax(1) != labels}.items():
         facts[name] = ", ".join(str(at + 1) for at in np.flatnonzero(chosen)) or "none"
     facts |= {"counted": f"{learning.counts.sum()}", "wrong": f"{12 - learning.calibrated.trace()}"}

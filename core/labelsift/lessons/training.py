@@ -40,7 +40,7 @@ def _watched(method: str, rate: int) -> tuple[Mask, dict[str, Floats]]:
     """Which labels are wrong, and how things stand at each watched epoch."""
     X, truth, test, answers = split("digits", ROWS)
     noise, seen = inject_noise(truth, rate / 100), list[dict[str, object]]()
-    own, held = (Inputs(None, torch.from_numpy(rows)) for rows in (X, test))
+    own, held = (Inputs(rows, torch.from_numpy(rows)) for rows in (X, test))
     recipe = Recipe(epochs=EPOCHS, noise_rate=rate / 100)
     trainer = Trainer(
         own,

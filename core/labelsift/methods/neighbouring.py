@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from labelsift.base.errors import InputError
 from labelsift.methods.method import Method, at_labels, setting, share
 from labelsift.methods.predictors import Committee, Predictor, Rejecting
-from labelsift.models.loop import Examples, Objective, cross_entropy, logits
+from labelsift.models.loop import Examples, Objective, cross_entropy
 
 MOST_GROUPS = 20
 
@@ -69,11 +69,11 @@ class Fair(Method):
                 f"The sensitive attribute has {len(present)} values among the training rows. It "
                 f"needs 2 to {MOST_GROUPS}."
             )
-        members = (groups == present[:, None]).float()
-        self.means = members / members.sum(1, keepdim=True)
-        self.allowed = self.tolerance * self._shrinkage(float(members[1].sum() / members.sum()))
-        self.prices = members.new_zeros(len(present), len(present), self.trainer.n_classes)
-        self.costs = members.new_zeros(len(groups), self.trainer.n_classes)
+        self.members = (groups[:, None] == present).float()
+        self.sizes = self.members.sum(0) / self.members.sum()
+        self.allowed = self.tolerance * self._shrinkage(float(self.sizes[1]))
+        self.counts = self.members.new_zeros(len(present), self.trainer.n_classes)
+        self.prices = self.counts.new_zeros(len(present), *self.counts.shape)
 
     def _shrinkage(self, second: float) -> float:
         """Wrongly recorded groups make a gap look smaller, by the factor 1 − α − β."""
@@ -81,15 +81,13 @@ class Fair(Method):
         true = min(1.0, max(0.0, (second - up) / (1 - up - down)))
         return max(0.05, 1 - (1 - true) * up / second - true * down / (1 - second))
 
-    def after_epoch(self, network: nn.Module, epoch: int) -> bool:
-        """Raise the price of each class for a group that gets too much of it, and lower it else."""
-        shares = self.means @ (4 * logits(network, self.trainer.examples.X)).softmax(1)
-        excess = shares[:, None] - shares - 2 * self.allowed / shares.shape[1]
-        pace = 40 * shares.shape[1] / max(10, self.trainer.schedule.epochs) / len(shares)
-        self.prices = (self.prices + pace * excess).relu()
-        self.costs = len(self.costs) * self.means.T @ (self.prices.sum(1) - self.prices.sum(0))
-        return True
-
     def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
-        price = (logits.softmax(1) * self.costs[batch.rows]).sum(1)
-        return cross_entropy(logits, batch.labels) + price
+        """A class has a price for each group, which rises while that group gets too much of it."""
+        members = self.members[batch.rows]
+        self.counts = 0.85 * self.counts + members.T @ self.trainer.one_hot(logits.argmax(1))
+        shares = self.counts / self.counts.sum(1, keepdim=True).clamp(min=1e-6)
+        excess = shares[:, None] - shares - 2 * self.allowed / shares.shape[1]
+        self.prices = (self.prices + 0.03 * excess).relu()
+        prices = (self.prices + 1.5 * excess).relu()  # the second term keeps them from swinging
+        costs = (members / self.sizes) @ (prices.sum(1) - prices.sum(0)) / (len(shares) - 1)
+        return cross_entropy(logits, batch.labels) + (logits.softmax(1) * costs).sum(1)

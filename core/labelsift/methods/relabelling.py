@@ -43,15 +43,21 @@ class IterativeCross(Method):
 @dataclass(eq=False)
 class Crf(Method):
     first_alpha: float = setting(8.0, "the auxiliary model's say at the start")
-    last_alpha: float = setting(0.1, "and from a third of the run on")
+    last_alpha: float = setting(0.02, "and from a third of the run on")
 
     def start(self) -> None:
         joint = self.trainer.joint
         self.auxiliary = (by_rows(joint.T) + 1e-5).log()  # P(true | given), a row a label
-        self.pairs = (by_rows(joint) + 1e-5).log().requires_grad_()
+        self.first = (by_rows(joint) + 1e-5).log()
+        self.moves = torch.zeros_like(joint, requires_grad=True)
+
+    @property
+    def pairs(self) -> Tensor:
+        """Slow, or it would drift to the identity as the network memorises."""
+        return self.first + 0.1 * self.moves
 
     def parameters(self) -> list[Tensor]:
-        return [self.pairs]
+        return [self.moves]
 
     def row_losses(self, logits: Tensor, batch: Examples) -> Tensor:
         alpha = self.first_alpha + (self.last_alpha - self.first_alpha) * self.ramp(0, 0.33)

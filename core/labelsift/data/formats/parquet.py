@@ -23,7 +23,7 @@ def read_parquet(name: str, raw: bytes, hints: Hints) -> Table:
         cells = file.read().to_pandas(integer_object_nulls=True)
 
     def rewrite(edits: Edits) -> bytes:
-        table = file.read()
+        table = pq.ParquetFile(pa.BufferReader(raw)).read()
         at = table.schema.get_field_index(str(edits.column))
         field, labels = table.field(at), table.column(at).to_pylist()
         for row, value in edits.values.items():
