@@ -1,7 +1,6 @@
 """The app in Chromium: the first chart, the noise slider, and each raw file to a corrected one."""
 
 import io
-import os
 import sys
 import tempfile
 import time
@@ -12,28 +11,46 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import Page, expect
 
-from common import reference_data
+from common import markdown, reference_data, seconds
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from chromium import LOCAL, choose, chromium, download, go_to, lead, new_tab, serving, upload
+from chromium import (
+    HOSTED,
+    LOCAL,
+    choose,
+    chromium,
+    download,
+    go_to,
+    lead,
+    new_tab,
+    serving,
+    upload,
+)
 
 DRAWN = "JSON.stringify(document.querySelector('.js-plotly-plot')?.data?.[0].z)"
 LONG = 900_000
 
 
-def slider(page: Page, address: str) -> None:
-    start = time.perf_counter()
-    page.goto(f"{address}/joint")
-    page.wait_for_function(DRAWN)
-    print(f"first chart on a cold server: {time.perf_counter() - start:.1f} s")
-    times = []
-    for _ in range(9):
-        before, start = page.evaluate(DRAWN), time.perf_counter()
-        page.get_by_role("slider").first.press("ArrowRight")
-        page.wait_for_function(f"before => ({DRAWN} ?? before) !== before", arg=before)
-        times.append(time.perf_counter() - start)
-        time.sleep(0.5)
-    print(f"slider to heatmap: median {np.median(times):.2f} s, longest {max(times):.2f} s")
+def start() -> str:
+    with chromium() as browser:
+        page, began = new_tab(browser), time.perf_counter()
+        with serving(HOSTED) as address:
+            up = time.perf_counter()
+            page.goto(f"{address}/joint?rate=30")
+            page.wait_for_function(DRAWN)
+            first, times = time.perf_counter() - up, []
+            for _ in range(9):
+                time.sleep(1)
+                before, moved = page.evaluate(DRAWN), time.perf_counter()
+                page.get_by_role("slider").first.press("ArrowRight")
+                page.wait_for_function(f"before => ({DRAWN} ?? before) !== before", arg=before)
+                times.append(time.perf_counter() - moved)
+    steps = {
+        "From the command until the server answers": up - began,
+        "From then, a link's first chart in a new browser": first,
+        "From a move of the noise slider to the new heatmap": np.median(times),
+    }
+    return markdown(["", ""], [[step, seconds(took)] for step, took in steps.items()])
 
 
 def wrong_labels(path: Path) -> pd.Series | None:
@@ -45,10 +62,10 @@ def wrong_labels(path: Path) -> pd.Series | None:
     return frame["label"] != frame["true_label"] if "true_label" in frame else None
 
 
-def file_to_file(page: Page, address: str, path: Path) -> None:
+def file_to_file(page: Page, address: str, path: Path) -> list[str]:
     wrong = wrong_labels(path)
     page.goto(f"{address}/data")
-    start = time.perf_counter()
+    began = time.perf_counter()
     upload(page, path)
     expect(lead(page)).to_contain_text(f"{path.name} has", timeout=LONG)
     if wrong is not None and path.suffix != ".zip":
@@ -59,19 +76,25 @@ def file_to_file(page: Page, address: str, path: Path) -> None:
     page.get_by_text("Also relabel the flagged rows").click()
     page.wait_for_url("**fix=relabel**")
     download(page, "Corrected file")
-    seconds = time.perf_counter() - start
+    took = time.perf_counter() - began
     flagged = pd.read_csv(io.BytesIO(download(page, "Every row with its flag")))["flagged"]
-    precision = "" if wrong is None or not flagged.any() else f"{wrong[flagged].mean():.0%}"
-    print(f"| {path.name} | {len(flagged):,} | {seconds:.0f} s | {flagged.sum():,} | {precision} |")
+    precision = "unknown" if wrong is None or not flagged.any() else f"{wrong[flagged].mean():.0%}"
+    print(
+        row := [path.name, f"{len(flagged):,}", seconds(took), f"{flagged.sum():,}", precision],
+        flush=True,
+    )
+    return row
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= {"LABELSIFT_HOME": scratch, "LABELSIFT_CACHE": scratch}
-        with serving(LOCAL) as served, chromium() as browser:
-            slider(new_tab(browser), served)
-            for kind in sys.argv[1:] or ("tables/*", "text/*", "images/*.zip"):
-                for source in sorted(reference_data().glob(kind)):
-                    if "annotations" not in source.name:
-                        file_to_file(tab := new_tab(browser), served, source)
-                        tab.context.close()
+def uploads() -> str:
+    kinds, rows = ("tables/*", "text/*", "images/*.zip"), []
+    sources = (path for kind in kinds for path in sorted(reference_data().glob(kind)))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        serving(LOCAL, LABELSIFT_HOME=scratch, LABELSIFT_CACHE=scratch) as served,
+        chromium() as browser,
+    ):
+        for source in (path for path in sources if "annotations" not in path.name):
+            rows.append(file_to_file(tab := new_tab(browser), served, source))
+            tab.context.close()
+    return markdown(["File", "Rows", "Time", "Flagged", "Of those, wrong"], rows)

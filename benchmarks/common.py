@@ -1,14 +1,17 @@
-"""What the benchmarks share: their data, and timing two things side by side."""
+"""What the benchmarks share: their data, timing and memory, and tables for the docs."""
 
 import gzip
 import os
+import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 
 def reference_data() -> Path:
@@ -40,3 +43,40 @@ def timed(
         result = work(*arguments, **options)
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def markdown(head: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1) -> str:
+    """A table whose first columns hold words, and the others figures."""
+    rule = ["---"] * words + ["--:"] * (len(head) - words)
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in [head, *rows]]
+    return "\n".join([lines[0], f"|{'|'.join(rule)}|", *lines[1:]])
+
+
+def seconds(value: float) -> str:
+    return f"{value:.0f} s" if value >= 10 else f"{value:.2g} s"
+
+
+def versus(ours: float, theirs: float) -> list[str]:
+    return [seconds(ours), seconds(theirs), f"{theirs / ours:.1f}"]
+
+
+def memory_of(process: psutil.Process) -> float:
+    """In GB, with its children, and without mapped files, which the system can take back."""
+    total = 0
+    for each in [process, *process.children(recursive=True)]:
+        with suppress(psutil.Error):
+            used = each.memory_info()
+            total += used.rss - getattr(used, "shared", 0)
+    return total / 1e9
+
+
+def in_own_process(*arguments: object, **settings: str) -> tuple[float, float, str]:
+    """Run Python: seconds with its imports, the peak of `memory_of`, and what it printed."""
+    start, peak = time.perf_counter(), 0.0
+    command = [sys.executable, "-W", "ignore", *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | settings) as run:
+        while run.poll() is None:
+            peak = max(peak, memory_of(run))
+            time.sleep(0.05)
+        assert run.returncode == 0
+        return time.perf_counter() - start, peak, run.stdout.read()

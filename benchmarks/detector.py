@@ -1,8 +1,6 @@
-"""The default detector beside cleanlab. Arguments keep only the cases whose name holds them."""
+"""The default detector beside cleanlab."""
 
-import sys
 import time
-import warnings
 from itertools import chain
 
 import numpy as np
@@ -16,6 +14,22 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import labelsift as ls
 from cases import Case, with_features, with_probabilities
+from common import markdown
+
+GROUPS = ["clean", "injected", "instance", "real", "probs"]
+ROWS = {
+    "mistakes": "Mistakes, as a share of cleanlab's",
+    "mistakes_reviewed": "The same after 200 answers, which cleanlab does not get",
+    "mistakes_careless": "The same if one answer in ten is wrong",
+    "f1": "F1 (cleanlab's)",
+    "ap": "Average precision (cleanlab's)",
+    "calibration_error": "Mean gap between `p_wrong` and what happens, where it is above 0.1",
+    "covered": "Share of cases in which the range holds the true rate",
+    "width": "Its mean width",
+    "seconds": "Seconds (cleanlab's, with its models)",
+    "seconds_again": "Seconds for new labels on the same rows",
+    "seconds_a_batch": "Seconds for a batch of 50 answers",
+}
 
 
 def peers_probabilities(case: Case) -> np.ndarray:
@@ -95,22 +109,40 @@ def ours(case: Case) -> dict[str, float]:
     return figures
 
 
-def main() -> None:
+def detector() -> dict[str, str]:
     ls.audit(ls.load_sample("iris"))  # so that no case pays for the imports
     records = []
     for case in chain(with_features(), with_probabilities()):
-        if all(word in f"{case.group} {case.name}" for word in sys.argv[1:]):
-            theirs = {f"peer_{name}": value for name, value in peer(case).items()}
-            records.append({"group": case.group, "case": case.name} | ours(case) | theirs)
+        theirs = {f"peer_{name}": value for name, value in peer(case).items()}
+        records.append({"group": case.group, "case": case.name} | ours(case) | theirs)
     table = pd.DataFrame(records).set_index(["group", "case"]).astype(float)
-    print(table.filter(regex="mistakes|^(peer_)?seconds").round(2).to_string(na_rep=""), "\n")
     counts = table.filter(regex="^mistakes")
     # Five are added to each count, so that none against one does not decide a mean.
-    ratios = np.log((counts + 5).div(table["peer_mistakes"] + 5, axis=0)).groupby("group").mean()
-    means = table.drop(columns=table.filter(like="mistakes").columns).groupby("group").mean()
-    print(means.join(np.exp(ratios).add_suffix("_ratio")).T.round(3).to_string(na_rep=""))
+    ratios = np.exp(
+        np.log((counts + 5).div(table["peer_mistakes"] + 5, axis=0)).groupby("group").mean()
+    )
+    means = table.groupby("group").mean().assign(**ratios).loc[GROUPS]
 
+    def cell(group: str, name: str) -> str:
+        own, theirs = (means.loc[group].get(each, np.nan) for each in (name, f"peer_{name}"))
+        beside = f" ({theirs:.2f})" * bool(np.isfinite(theirs) and name != "mistakes")
+        return f"{own:.2f}{beside}" if np.isfinite(own) else ""
 
-if __name__ == "__main__":
-    with warnings.catch_warnings(action="ignore"):
-        main()
+    rows = [[title, *(cell(group, name) for group in GROUPS)] for name, title in ROWS.items()]
+    lost = table[table["mistakes"] > table["peer_mistakes"]]
+    losses = [
+        [case, f"{row.peer_mistakes:,.0f}", f"{row.mistakes:,.0f}"]
+        for (_, case), row in lost.iterrows()
+    ]
+    tables = (
+        markdown(["", *GROUPS], rows),
+        markdown(["Cases that cleanlab wins", "Its mistakes", "Ours"], losses),
+    )
+    headline = (
+        "{clean:.2f} on clean labels, {injected:.2f} under injected noise, {real:.2f} under "
+        "real noise"
+    )
+    return {
+        "detector": "\n{}\n\n{}\n".format(*tables),
+        "detector-headline": headline.format(**means["mistakes"]),
+    }

@@ -3,17 +3,15 @@
 Finished runs are kept in build/runs, so the command resumes. Remove that folder after a change.
 """
 
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 
 import labelsift as ls
 from cases import table
+from common import markdown
 from labelsift.methods.catalogue import BASELINE
 
 KEEP = Path(__file__).parents[1] / "build" / "runs"
@@ -37,17 +35,15 @@ def data_set(name: str) -> ls.Dataset:
 
 
 def board(name: str, kind: str) -> pd.DataFrame:
-    torch.set_num_threads(1)
     noisy = ls.inject_noise(data_set(name), NOISES[kind], kind=kind).data
-    methods = [*(method for method in ls.METHODS if method != BASELINE), *VARIANTS]
-    comparison = ls.compare(noisy, methods=methods, seeds=SEEDS, keep=KEEP, progress=False)
+    chosen = [*(method for method in ls.METHODS if method != BASELINE), *VARIANTS]
+    comparison = ls.compare(noisy, methods=chosen, seeds=SEEDS, keep=KEEP, progress=False)
     assert not comparison.failed, comparison.failed
     return comparison.leaderboard.assign(data=name, noise=kind)
 
 
-def main() -> None:
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        runs = pd.concat(pool.map(board, *zip(*product(SETS, NOISES), strict=True)))
+def methods() -> str:
+    runs = pd.concat(board(*cell) for cell in product(SETS, NOISES))
     cells = (
         100 * runs.pivot_table("accuracy", "name", ["data", "noise"])[list(product(SETS, NOISES))]
     )
@@ -55,12 +51,10 @@ def main() -> None:
         cells.mean(axis=1).sort_values(ascending=False),
         runs["seconds"].groupby("name").mean(),
     )
-    heads = [f"{name} {kind[:4]}." for name, kind in cells]
-    print("| " + " | ".join(["Method", "Mean", *heads, "Seconds"]) + " |\n|---" + "|--:" * 11 + "|")
-    for name, mean in means.items():
-        figures = (f"{value:.1f}" for value in (mean, *cells.loc[name], seconds[name]))
-        print(f"| {name} | " + " | ".join(figures) + " |")
-
-
-if __name__ == "__main__":
-    main()
+    rows = [
+        [name, *(f"{value:.1f}" for value in (mean, *cells.loc[name], seconds[name]))]
+        for name, mean in means.items()
+    ]
+    return markdown(
+        ["Method", "Mean", *(f"{name} {kind[:4]}." for name, kind in cells), "Seconds"], rows
+    )

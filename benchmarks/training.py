@@ -1,9 +1,7 @@
-"""Training beside scikit-learn and cleanlab: python benchmarks/training.py [speed|memorise|auto]"""
+"""Training beside scikit-learn and cleanlab."""
 
 import hashlib
 import json
-import sys
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,47 +12,56 @@ from sklearn.neural_network import MLPClassifier
 
 import labelsift as ls
 from cases import Case, with_features
-from common import fashion_mnist, timed
+from common import fashion_mnist, markdown, seconds, timed, versus
 
 KEEP = Path(__file__).parents[1] / "build" / "peers"
 
 
-def speed() -> None:
+def network() -> str:
     """At equal accuracy: the fewest epochs with which we reach what scikit-learn reaches."""
     X, labels = fashion_mnist(15_000)
-    train, test = (X[:10_000], labels[:10_000]), (X[10_000:], labels[10_000:])
+    train, test, rows = (X[:10_000], labels[:10_000]), (X[10_000:], labels[10_000:]), []
     ls.RobustClassifier("cross_entropy", epochs=1).fit(*train)
-    ours, model = timed(ls.RobustClassifier("cross_entropy").fit, *train, repeats=1)
-    print(f"ours at its defaults: {ours:.1f} s, accuracy {model.score(*test):.1%}")
-    for options in ({}, {"early_stopping": True}):
+    for name, options in {
+        "`MLPClassifier((256,))`": {},
+        "The same, stopping early": {"early_stopping": True},
+    }.items():
         theirs, peer = timed(
             MLPClassifier((256,), random_state=0, **options).fit, *train, repeats=1
         )
         for epochs in (3, 5, 8, 12, 20, 30):
             model = ls.RobustClassifier("cross_entropy", hidden=(256,), epochs=epochs)
-            if (ours := timed(model.fit, *train, repeats=1)[0]) and model.score(
-                *test
-            ) >= peer.score(*test):
+            ours = timed(model.fit, *train, repeats=1)[0]
+            if model.score(*test) >= peer.score(*test):
                 break
-        print(
-            f"MLPClassifier {options}: {theirs:.1f} s, {peer.score(*test):.1%}; ours with {epochs} "
-            f"epochs: {ours:.1f} s, {model.score(*test):.1%}; ratio {theirs / ours:.1f}"
+        rows.append(
+            [name, *versus(ours, theirs), f"{model.score(*test):.1%} ({peer.score(*test):.1%})"]
         )
     noisy = ls.inject_noise(ls.load_sample("digits"), 0.2).data
-    print(f"five methods on digits: {timed(ls.compare, noisy, repeats=1, progress=False)[0]:.0f} s")
+    took = seconds(timed(ls.compare, noisy, repeats=1, progress=False)[0])
+    table = markdown(["Against", "Ours", "The peer", "Ratio", "Accuracy (the peer's)"], rows)
+    return (
+        f"{table}\n\nThe five usual methods and two references, with three seeds each, take "
+        f"{took} on digits."
+    )
 
 
-def memorise() -> None:
+def memorise() -> str:
     """The Co-teaching paper's effect."""
     X, labels = fashion_mnist(13_333)
-    data = ls.load(X, labels, true_labels=labels)
+    data, rows = ls.load(X, labels, true_labels=labels), []
     for kind, rate in [("symmetric", 0.5), ("pair", 0.45)]:
         noisy = ls.inject_noise(data, rate, kind=kind).data
         options = {"methods": ["co_teaching"], "hidden": (512, 512), "epochs": 60, "seeds": 1}
-        curves = ls.compare(noisy, progress=False, **options).curves
-        print(
-            kind, rate, curves.groupby("name")["accuracy"].agg(["first", "max", "last"]), sep="\n"
+        curves = ls.compare(noisy, progress=False, **options).curves.groupby("name")["accuracy"]
+        found = (
+            curves.max()["Plain training"],
+            *curves.last()[["Plain training", "Co-teaching", "Clean labels"]],
         )
+        rows.append([f"{rate:.0%} {kind}", *(f"{100 * each:.1f}" for each in found)])
+    return markdown(
+        ["Noise", "Plain, at its best", "Plain, at the end", "Co-teaching", "Clean labels"], rows
+    )
 
 
 def _kept(case: Case, name: str, accuracy: Callable[[], float]) -> float:
@@ -84,14 +91,23 @@ def accuracies(case: Case) -> dict[str, float]:
     }
 
 
-def auto() -> None:
+def auto() -> dict[str, str]:
     """Test accuracy. The mark is scikit-learn's MLP on clean labels."""
     chosen = (case for case in with_features() if case.group != "instance")
     table = pd.DataFrame({(case.group, case.name): accuracies(case) for case in chosen}).T
-    print(table.round(1).to_string(), table.groupby(level=0).mean().round(2), sep="\n\n")
-
-
-if __name__ == "__main__":
-    with warnings.catch_warnings(action="ignore"):
-        for part in sys.argv[1:] or ("speed", "memorise", "auto"):
-            {"speed": speed, "memorise": memorise, "auto": auto}[part]()
+    groups = table.groupby(level=0)
+    rows = [
+        [name, len(own), *own.mean().round(1), (own["cleanlab"] > own["auto"]).sum()]
+        for name, own in groups
+    ]
+    head = [
+        "Labels",
+        "Cases",
+        "The mark",
+        "cleanlab",
+        "Plain training",
+        "`auto`",
+        "Cases that cleanlab wins",
+    ]
+    headline = "{auto:.1f}%, against {cleanlab:.1f}%".format(**groups.mean().loc["injected"])
+    return {"auto": f"\n{markdown(head, rows)}\n", "auto-headline": headline}

@@ -58,7 +58,7 @@ def detectors(audit: Audit) -> None:
         long=True,
     )
     text.heading(found.answer)
-    script, alt = audits.script(), "Errors found against rows looked at, for each detector"
+    script, alt = audits.script(), "Precision against recall, for each detector"
     views.chart(found.plot, "contest", alt, script.whole(script.detectors()), key)
     st.caption("A marker is where that detector stops flagging.")
     shares = dict.fromkeys(("precision", "recall", "average_precision"), "{:.1%}")

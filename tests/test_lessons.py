@@ -31,12 +31,13 @@ def test_each_lesson_shows_what_its_answer_says():
     assert facts("kinds")["mistakes"] > 10 * facts("kinds", kind="symmetric")["mistakes"]
     assert (facts("by_hand")["flagged"], facts("by_hand")["disputed"]) == ("4, 8", "4, 8, 12")
     assert facts("out_of_sample")["seen"] < 6 < 90 < facts("out_of_sample")["unseen"]
-    assert facts("hard")["plain_false"] >= 12 > facts("hard")["ours_false"]
+    assert facts("hard")["plain_false"] > 25 > facts("hard")["ours_false"]
+    assert facts("hard", reviews=100)["ours_found"] > facts("hard")["ours_found"] + 5
     seen = facts("memorisation")
     assert seen["early"] < 20 < 95 < seen["memorised"]
     assert seen["best"] > seen["last"] + 10
     assert seen["critical"] > seen["calm"] + 20
-    assert facts("small_loss")["peers"] > facts("small_loss")["plain"] + 10
+    assert facts("small_loss", epoch=60)["peers"] > facts("small_loss", epoch=60)["plain"] + 10
     assert facts("massive")["accuracy"] > 70 > facts("massive")["replaced"]
 
 

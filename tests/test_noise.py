@@ -92,3 +92,10 @@ def test_a_test_split_gets_no_noise():
     split = np.where(np.arange(1200) < 200, "test", "train")
     noise = ls.inject_noise(ls.load(X, LABELS, split=split), 0.2)
     assert (noise.flipped[:200].sum(), noise.flipped[200:].sum()) == (0, 200)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "Int64", "str", "category", "bool"])
+def test_labels_keep_their_type(dtype):
+    labels = pd.Series([0, 1] * 20).astype(dtype)
+    noisy = ls.inject_noise(labels, 0.25).labels
+    assert (noisy.dtype, (noisy != labels).sum()) == (labels.dtype, 10)

@@ -82,7 +82,7 @@ def test_threads_and_a_cluster_give_identical_results_even_if_a_worker_dies(monk
     expected, threads = experiments(n_jobs=1), torch.get_num_threads()
     found = [experiments(n_jobs=2)]
     assert torch.get_num_threads() == threads
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         victims = [cluster.workers[0].process.process]
 
@@ -91,9 +91,10 @@ def test_threads_and_a_cluster_give_identical_results_even_if_a_worker_dies(monk
                 victims.pop()._process.kill()
 
         with joblib.parallel_config(backend="dask"):
+            found.append(experiments())
+            assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) == 14
             found.append(experiments(kill_one))
         assert not victims
-        assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) >= 14
     for results in found:
         for ours, theirs in zip(results, expected, strict=True):
             pd.testing.assert_frame_equal(ours, theirs, check_exact=True)

@@ -152,6 +152,7 @@ def inject_noise(
     changed, flipped = noisy != codes, (noisy != codes) & (noisy >= 0)
     result = column.astype(object) if (changed != flipped).any() else column.copy()
     if changed.any():
-        result[changed] = np.array([*classes.spellings, None], object)[noisy[changed]].tolist()
+        new = np.array([*classes.spellings, None], object)[noisy[changed]]
+        result[changed] = pd.array(new, result.dtype)
     moves = transition(codes, noisy, classes)
     return Noise(result if isinstance(labels, pd.Series) else np.array(result), flipped, moves)

@@ -10,6 +10,7 @@ import streamlit as st
 import torch
 
 from labelsift import InputError
+from labelsift.base.device import use_threads
 from labelsift.data.encoders import IMAGE_ENCODER, NGRAMS, PIXELS, TEXT_ENCODER
 from labelsift.data.files import Upload
 from labelsift.data.limits import tightened
@@ -54,15 +55,14 @@ def queue() -> Queue:
 def _queue(local: bool) -> Queue:
     if local:
         return Queue(8, 8, setting=partial(_setting, torch.get_num_threads(), {}))
-    torch.set_num_threads(1)  # the cores are shared between visitors, and not within a job
+    use_threads(1)  # the cores are shared between visitors, and not within a job
     at_once = max(2, joblib.cpu_count())
     return Queue(at_once, 1, seconds=60 * JOB_MINUTES, setting=partial(_setting, 1, LIMITS))
 
 
 @contextmanager
 def _setting(threads: int, limits: dict[str, int]) -> Iterator[None]:
-    torch.get_num_threads()  # a new thread's first call would undo the next line
-    torch.set_num_threads(threads)
+    use_threads(threads)
     with joblib.parallel_config(backend="threading"), tightened(limits):
         yield
 

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 import labelsift as ls
+from labelsift.base.device import use_threads
 from labelsift.lessons.catalogue import LESSONS, Demonstration
 from labelsift.lessons.noise import POINTS
 from labelsift.lessons.texts import Text, text_of
@@ -33,9 +34,12 @@ def draw(name: str) -> None:
         + call("ls.lesson", name, **values, flips=clicks or None)
         + ".figure"
     )
-    shown = jobs.result(
-        "lesson", code, lambda _: ls.lesson(name, flips=clicks, **values), patience=4, shared=True
-    )
+
+    def work(_: object) -> Demonstration:
+        use_threads(1)  # on so few rows, more would only wait for each other
+        return ls.lesson(name, flips=clicks, **values)
+
+    shown = jobs.result("lesson", code, work, patience=4, shared=True)
     key = f"lesson_{clicks}"
     clickable: dict[str, Any] = (
         {"on_select": partial(_clicked, key), "selection_mode": "points"}

@@ -30,6 +30,12 @@ def device_name(device: torch.device) -> str:
     return "Apple's GPU (MPS)" if device.type == "mps" else "the CPU"
 
 
+def use_threads(count: int) -> None:
+    """For torch's work in the calling thread, and in threads that start later."""
+    torch.get_num_threads()  # a new thread's first call would undo the next line
+    torch.set_num_threads(count)
+
+
 def room(device: torch.device, on_cpu: int) -> int:
     """How many values one step should handle. A GPU wants more, as far as its memory allows."""
     if device.type == "cpu":

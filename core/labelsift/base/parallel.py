@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from labelsift.base.device import use_threads
 from labelsift.base.errors import Cancelled
 from labelsift.base.run import Run
 
@@ -68,6 +69,5 @@ def in_parallel(
 
 
 def _alone(work: Callable[[Item, Run], Result], item: Item, run: Run) -> Result:
-    torch.get_num_threads()  # a new thread's first call would undo the next line
-    torch.set_num_threads(1)
+    use_threads(1)
     return work(item, run)

@@ -55,6 +55,9 @@ def detect(data: Dataset, run: Run) -> Finding:
         beliefs = with_doubt(problem.labels, signals.beliefs, p_wrong, signals.judged)
         differ = signals.disagreement
         high = 1.017 * differ + 0.001 + (differ * (1 - differ) / signals.judged.sum()) ** 0.5
+    if strays is not None:  # some of them agree with the model by chance
+        share = float(np.mean(strays[problem.labels >= 0] > 0.5))
+        low, high = max(low, 0.6 * share), high + 0.3 * share
     if diagnosis.memorised and not problem.has_features:
         high = 1 - 1 / problem.n_classes
     finding = _finding(data, found.probs, beliefs, diagnosis, low, high)

@@ -20,7 +20,7 @@ from labelsift.detect.scoring import score, wrong_labels
 @dataclass(frozen=True, eq=False, repr=False)
 class Contest:
     table: pd.DataFrame  # by detector: flagged, precision, recall, mistakes, average_precision
-    curves: pd.DataFrame  # detector, rows, found: errors among that many of the most suspect rows
+    curves: pd.DataFrame  # detector, rows, and the precision and recall of that many suspects
     estimated: bool  # no true labels: an error is what the first detector expects
 
 
@@ -43,7 +43,7 @@ def contest(
     wrong = found[0][0].p_wrong if truth is None else truth
     rows = data.problem.rows[np.isfinite(wrong)[data.problem.rows]]
     most = min(
-        len(rows), max(20, 2 * wrong[rows].sum(), *(1.1 * f.flagged.sum() for f, _ in found))
+        len(rows), max(20, 1.5 * wrong[rows].sum(), *(1.1 * f.flagged.sum() for f, _ in found))
     )
     records, curves = {}, []
     for detector, (finding, seconds) in zip(detectors, found, strict=True):
@@ -62,7 +62,14 @@ def contest(
             np.linspace(0, most, 60).astype(int), min(len(rows), finding.flagged.sum())
         )
         curves.append(
-            pd.DataFrame({"detector": detector.name, "rows": counts, "found": errors[counts]})
+            pd.DataFrame(
+                {
+                    "detector": detector.name,
+                    "rows": counts,
+                    "precision": errors[counts] / counts.clip(1),
+                    "recall": errors[counts] / max(errors[-1], 1e-9),
+                }
+            )
         )
     table = pd.DataFrame.from_dict(records, "index").rename_axis("detector")
     return table, pd.concat(curves, ignore_index=True), truth is None

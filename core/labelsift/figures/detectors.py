@@ -1,4 +1,4 @@
-"""Detectors side by side: how many errors each has found after so many rows."""
+"""Detectors side by side: the precision of each, as it finds more of the errors."""
 
 import plotly.graph_objects as go
 
@@ -8,12 +8,14 @@ from labelsift.figures.theme import PALETTE, SYMBOLS, legend_below, literal, sty
 
 def plot_detectors(contest: Contest) -> go.Figure:
     """A marker is where the detector stops flagging. Expected values are dotted."""
-    figure = go.Figure()
-    for at, (name, own) in enumerate(contest.curves.groupby("detector", sort=False)):
+    figure, expected = go.Figure(), "expected " * contest.estimated
+    for at, (name, own) in enumerate(
+        contest.curves.query("rows > 0").groupby("detector", sort=False)
+    ):
         stops = own["rows"] == contest.table["flagged"][name]
         figure.add_scatter(
-            x=own["rows"],
-            y=own["found"],
+            x=own["recall"],
+            y=own["precision"],
             name=literal(name),
             mode="lines+markers",
             line={
@@ -25,8 +27,10 @@ def plot_detectors(contest: Contest) -> go.Figure:
                 "size": (13 * stops).tolist(),
                 "opacity": 1,
             },
-            hovertemplate="%{y:,.0f} in %{x:,} rows",
+            hovertemplate="precision %{y:.1%} at recall %{x:.1%}",
         )
-    figure.update_xaxes(title="rows looked at, the most suspect first")
-    figure.update_yaxes(title="errors expected" if contest.estimated else "errors found")
+    figure.update_xaxes(
+        title=f"{expected}recall: the share of the errors that is found", tickformat=".0%"
+    )
+    figure.update_yaxes(title=f"{expected}precision", tickformat=".0%")
     return legend_below(styled(figure, 430)).update_layout(margin_t=10)

@@ -39,12 +39,12 @@ LESSONS: dict[str, tuple[Callable[..., Shown], dict[str, Control]]] = {
     "out_of_sample": (finding.out_of_sample, {"epochs": Control((3, 10, 20, 40, 80), 80)}),
     "hard": (
         finding.hard,
-        {"gap": Control((1, 2, 3, 4, 6), 3), "reviews": Control((0, 25, 50, 100), 0)},
+        {"gap": Control((1, 2, 3, 4, 6), 2), "reviews": Control((0, 25, 50, 100), 0)},
     ),
     "memorisation": (training.memorisation, {"rate": Control((20, 40, 60, 90), 40)}),
     "small_loss": (
         training.small_loss,
-        {"epoch": Control(training.WATCHED, 60), "rate": Control(RATES, 40)},
+        {"epoch": Control(training.WATCHED, 3), "rate": Control(RATES, 40)},
     ),
     "massive": (
         noise.massive,

@@ -172,7 +172,7 @@ def hard(gap: int, reviews: int) -> Shown:
     )
     for column, (name, own) in enumerate({"plain": plain, "ours": ours}.items(), 1):
         flagged, wrong = own.finding.flagged, labels != truth
-        draw_rows(figure, X, labels, column, 5)
+        draw_rows(figure, X, labels, column, 6)
         draw_points(
             figure,
             X,

@@ -44,17 +44,29 @@ def boundary(rate: int, neighbours: int, flips: tuple[int, ...] = ()) -> Shown:
             X, labels
         )
         facts["mended" if column > 1 else "plain"] = f"{model.score(test, answers):.0%}"
-        regions = go.Contour(
-            x=xs,
-            y=ys,
-            z=model.predict(grid).reshape(len(ys), -1).astype(np.int8),
-            contours={"start": 0.5, "end": 0.5, "size": 1},
-            colorscale=[faded(class_colour(code), 0.16) for code in range(2)],
-            line={"color": "#8C8C8C", "width": 1.5},
-            showscale=False,
-            hoverinfo="skip",
+        grounds = {"x": xs, "y": ys, "showscale": False, "hoverinfo": "skip"}
+        guesses = model.predict(grid).reshape(len(ys), -1).astype(np.int8)
+        shades = [faded(class_colour(code), 0.2) for code in range(2)]
+        figure.add_heatmap(
+            z=guesses,
+            zmin=0,
+            zmax=1,
+            colorscale=shades,
+            zsmooth="best",
+            row=1,
+            col=column,
+            **grounds,
         )
-        figure.add_trace(regions, 1, column)
+        edge = {"start": 0.5, "end": 0.5, "size": 1, "coloring": "none"}
+        figure.add_contour(
+            z=guesses,
+            contours=edge,
+            line_color="#8C8C8C",
+            showlegend=False,
+            row=1,
+            col=column,
+            **grounds,
+        )
         draw_points(figure, X, labels != truth, "wrong label", ring(21), column)
         draw_rows(figure, X, labels, column, 11)
     figure.update_xaxes(visible=False, fixedrange=True, range=xs[[0, -1]]).update_yaxes(

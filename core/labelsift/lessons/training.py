@@ -97,7 +97,9 @@ def memorisation(rate: int) -> Shown:
             row=1,
             col=column,
         )
-    figure.update_xaxes(title="epoch").update_yaxes(tickformat=".0%", range=[0, 1.03])
+    figure.update_xaxes(title="epoch", type="log", tickvals=[1, 2, 5, 10, 20, 50]).update_yaxes(
+        tickformat=".0%", range=[0, 1.03]
+    )
     best = int(seen["test"].argmax())
     facts = {
         "memorised": memorised[-1],
