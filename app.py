@@ -10,10 +10,11 @@ import streamlit as st
 
 @asynccontextmanager
 async def warm(_: st.App) -> AsyncIterator[None]:
-    """Pay for the imports before the server answers, so that the first visitor does not."""
+    """Pay for the imports and the first sample before the server answers any visitor."""
     import labelsift as ls
+    from labelsift.data.samples import shared_sample
 
-    ls.audit(ls.load_sample("iris"), progress=False).plot_joint().to_json()
+    ls.audit(shared_sample("digits"), progress=False).plot_joint().to_json()
     gc.freeze()  # or every full collection would walk all of torch again
     yield
 

@@ -37,6 +37,8 @@ def start() -> str:
         with serving(HOSTED) as address:
             up = time.perf_counter()
             page.goto(f"{address}/joint?rate=30")
+            expect(lead(page)).to_be_attached()
+            answered = time.perf_counter() - up
             page.wait_for_function(DRAWN)
             first, times = time.perf_counter() - up, []
             for _ in range(9):
@@ -47,7 +49,8 @@ def start() -> str:
                 times.append(time.perf_counter() - moved)
     steps = {
         "From the command until the server answers": up - began,
-        "From then, a link's first chart in a new browser": first,
+        "From then, until a new browser shows a link's answer": answered,
+        "And until it has loaded Plotly and drawn the chart": first,
         "From a move of the noise slider to the new heatmap": np.median(times),
     }
     return markdown(["", ""], [[step, seconds(took)] for step, took in steps.items()])

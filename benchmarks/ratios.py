@@ -148,7 +148,7 @@ def datalab() -> str:
 
     def theirs(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
         lab = Datalab({"label": labels}, label_name="label", verbosity=0)
-        lab.find_issues(features=X, issue_types={"label": {}})
+        lab.find_issues(features=X.astype(float), issue_types={"label": {}})
         return lab.get_issues("label")["is_label_issue"].to_numpy()
 
     rows = []

@@ -65,11 +65,11 @@ def test_annotators_are_ranked_with_intervals_that_hold(crowd):
     assert (confused.argmax(0) != np.arange(10)).sum() == 5
 
 
-def test_two_right_labels_do_not_make_the_best_annotator(wide):
+def test_two_right_labels_prove_little(wide):
     wide["by d"] = pd.Series(TRUTH[:2])
     pooled = ls.consensus(wide, "by *")
     width = pooled.annotators["high"] - pooled.annotators["low"]
-    assert width["by d"] > 4 * width["by a"]
+    assert width["by d"] > 3 * width["by a"]
     assert "by a is the surest" in pooled.answer
 
 

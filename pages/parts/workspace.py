@@ -10,6 +10,7 @@ import labelsift as ls
 from labelsift.base.memo import Memo
 from labelsift.data.dataset import Dataset
 from labelsift.data.formats.table import Hints
+from labelsift.data.samples import shared_sample
 from labelsift.data.source import Source, likely_label, open_source
 from labelsift.data.votes import holds_votes
 from labelsift.detect.detector import Detector
@@ -70,11 +71,6 @@ class Workspace:
 def _last_opened() -> list[Workspace]:
     """On one's own machine, a reload or a new tab finds the data still open."""
     return []
-
-
-@st.cache_resource(show_spinner="Opening the sample")
-def _sample(name: str) -> Dataset:
-    return ls.load_sample(name)
 
 
 def current() -> Workspace:
@@ -185,7 +181,7 @@ def announce(on_data_page: bool) -> bool:
 def dataset() -> Dataset | None:
     """Without injected noise."""
     name = settings.current().data
-    return current().data if name == OWN else _sample(name)
+    return current().data if name == OWN else shared_sample(name)
 
 
 def data_key() -> str:

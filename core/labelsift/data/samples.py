@@ -1,6 +1,7 @@
 """Data sets that open offline. Their own labels count as the truth."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -36,3 +37,9 @@ def load_sample(name: str) -> Dataset:
     data = load(X, labels, true_labels=labels, progress=False)
     table = replace(data.source.table, name=name)
     return replace(data, source=replace(data.source, table=table, fingerprint=lambda: name))
+
+
+@cache
+def shared_sample(name: str) -> Dataset:
+    """One copy for the app and the lessons, so that the work on its features is done once."""
+    return load_sample(name)

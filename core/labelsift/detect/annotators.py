@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Codes, Floats, Rows, chunks
+from labelsift.base.arrays import Codes, Floats, Rows
 from labelsift.base.errors import InputError, check_choice, counted, listed
 from labelsift.base.run import Run
 from labelsift.data.dataset import Dataset
@@ -19,7 +19,7 @@ from labelsift.detect.pooling import crowdlab, dawid_skene, summed
 from labelsift.models.predict import out_of_sample, quick_model
 from labelsift.noise.matrices import class_matrix
 
-GRID = (np.arange(200) + 0.5) / 200  # of accuracies
+SLACK = 0.01  # on an interval, as the consensus is not the truth
 
 
 def _crowdlab(data: Dataset, votes: Votes, run: Run) -> Floats:
@@ -50,7 +50,7 @@ class Pooled:
     method: str
     run: Run
     beliefs: Floats  # (n, K)
-    others: Floats  # (votes, K): labelsift's belief about each vote's row, without that vote
+    rightness: Floats  # the chance that each vote is right, by labelsift's method
 
     @classmethod
     def of(cls, data: Dataset, method: str, run: Run) -> Self:
@@ -60,9 +60,12 @@ class Pooled:
         cells = max(len(votes.rows), len(votes.names) * len(data.classes)) * len(data.classes)
         check_limit("The table of annotations", 5 * cells, "rows times classes")
         beliefs, others = joined(data, votes, run.part(0, 0.8))
+        # A belief with the vote in it flatters the annotator, and one without it does the opposite.
+        own = np.arange(len(others)), votes.codes
+        rightness = (beliefs[votes.rows, votes.codes] + others[own]) / 2
         if pool := POOLS[method][1]:
             beliefs = pool(data, votes, run.part(0.8, 1))
-        return cls(data, votes, method, Run(run.seed, run.device), beliefs, others)
+        return cls(data, votes, method, Run(run.seed, run.device), beliefs, rightness)
 
     @cached_property
     def _sizes(self) -> Rows:
@@ -96,30 +99,20 @@ class Pooled:
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """Best first: each one's accuracy, its 90% interval, and the number of their labels."""
-        votes, n_classes = self.votes, len(self.source.classes)
-        right = self.others[np.arange(len(votes.rows)), votes.codes]
-        # The chance of this vote if it is wrong, by where the crowd's errors go.
-        errors = (summed(self.others, votes.codes, n_classes) + 1) * (1 - np.eye(n_classes))
-        stray = np.einsum("vk,vk->v", self.others, (errors / errors.sum(0))[votes.codes])
-        logs = np.zeros((len(votes.names), len(GRID)))
-        for part in chunks(len(right), len(GRID)):
-            fits = np.log((np.outer(GRID, right[part]) + np.outer(1 - GRID, stray[part])) + 1e-9)
-            logs += summed(fits.T, votes.annotators[part], len(logs))
-        mass = np.exp(logs - logs.max(1, keepdims=True))
-        # Someone with few labels is taken to be like the others, as if by four more.
-        usual = np.mean(mass @ GRID / mass.sum(1))
-        mass *= GRID ** (4 * usual) * (1 - GRID) ** (4 * (1 - usual))
-        mass /= mass.sum(1, keepdims=True)
-        low, high = (GRID[(mass.cumsum(1) >= share).argmax(1)] for share in (0.05, 0.95))
-        table = pd.DataFrame(
-            {
-                "accuracy": mass @ GRID,
-                "low": low - GRID[0],
-                "high": high + GRID[0],
-                "labels": np.bincount(votes.annotators, minlength=len(logs)),
-            },
-            pd.Index(votes.names, name="annotator", tupleize_cols=False),
-        )
+        from scipy.special import betaincinv
+
+        votes = self.votes
+        counts = np.bincount(votes.annotators, minlength=len(votes.names))
+        hits = np.bincount(votes.annotators, self.rightness, len(counts))
+        usual = self.rightness.mean()  # which counts as one more label for everybody
+        right, wrong = hits + usual, counts - hits + 1 - usual
+        columns = {
+            "accuracy": right / (right + wrong),
+            "low": (betaincinv(right, wrong + 1, 0.05) - SLACK).clip(0),
+            "high": (betaincinv(right + 1, wrong, 0.95) + SLACK).clip(max=1),
+            "labels": counts,
+        }
+        table = pd.DataFrame(columns, pd.Index(votes.names, name="annotator", tupleize_cols=False))
         if (truth := self.source.truth) is not None:
             known = truth[votes.rows] >= 0
             hits = pd.Series(votes.codes == truth[votes.rows])[known].groupby(

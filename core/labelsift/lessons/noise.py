@@ -10,6 +10,7 @@ from labelsift.api import audit
 from labelsift.base.arrays import Codes, Floats
 from labelsift.base.device import tensor
 from labelsift.base.run import Run
+from labelsift.data.samples import shared_sample
 from labelsift.figures.theme import (
     ESTIMATE,
     RIVAL,
@@ -20,7 +21,7 @@ from labelsift.figures.theme import (
     styled,
 )
 from labelsift.functions import inject_noise
-from labelsift.lessons.stage import Shown, draw_points, draw_rows, ring, sample, split
+from labelsift.lessons.stage import Shown, draw_points, draw_rows, ring, split
 from labelsift.models.loop import Examples, Objective, Schedule, logits, train
 from labelsift.models.networks import linear, new_network
 
@@ -76,7 +77,9 @@ def boundary(rate: int, neighbours: int, flips: tuple[int, ...] = ()) -> Shown:
 
 
 def kinds(kind: str, rate: int) -> Shown:
-    noise = inject_noise(sample("digits"), rate / 100, kind=kind, sparsity=0.6 * (kind == "sparse"))
+    noise = inject_noise(
+        shared_sample("digits"), rate / 100, kind=kind, sparsity=0.6 * (kind == "sparse")
+    )
     found = audit(noise.data, progress=False)
     moves = noise.transition.to_numpy()
     strays = moves * (1 - np.eye(len(moves)))

@@ -1,6 +1,5 @@
 """What the lessons share: their samples, and a way to draw rows."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,23 +7,17 @@ import plotly.graph_objects as go
 import torch
 
 from labelsift.base.arrays import Codes, Floats, Mask
-from labelsift.data.dataset import Dataset
 from labelsift.data.projection import project
-from labelsift.data.samples import load_sample
+from labelsift.data.samples import shared_sample
 from labelsift.figures.theme import class_colour, class_symbol
 
 Shown = tuple[go.Figure, dict[str, str]]  # a chart, and the facts that the text may quote
 RED = "#CC3311"
 
 
-@cache
-def sample(name: str) -> Dataset:
-    return load_sample(name)
-
-
 def split(name: str, n_rows: int) -> tuple[Floats, Codes, Floats, Codes]:
     """That many random rows of a sample with their labels, and then the rest."""
-    data = sample(name)
+    data = shared_sample(name)
     order, flat = data.features.order, data.features.X.shape[1] == 2
     X = project(data, "pca", torch.device("cpu"))[order] if flat else data.features.X
     labels = data.codes[order]

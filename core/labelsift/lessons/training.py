@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from labelsift.base.arrays import BLANK, Floats, Mask
 from labelsift.base.device import generator
 from labelsift.base.run import Run
+from labelsift.data.samples import shared_sample
 from labelsift.figures.theme import ESTIMATE, PALETTE, RIVAL, TRUE_LINE, legend_below, styled
 from labelsift.functions import inject_noise
-from labelsift.lessons.stage import RED, Shown, draw_points, sample, split
+from labelsift.lessons.stage import RED, Shown, draw_points, split
 from labelsift.methods.fitting import build_method, fit_method
 from labelsift.methods.margins import uphill
 from labelsift.methods.predictors import Inputs, Network, Predictor
@@ -49,7 +50,7 @@ def _watched(method: str, rate: int) -> tuple[Mask, dict[str, Floats]]:
         10,
         recipe,
         Run.of(device="cpu"),
-        lambda: (sample("digits"), np.arange(0)),
+        lambda: (shared_sample("digits"), np.arange(0)),
     )
     running = build_method(method, {}, trainer)
 
