@@ -88,11 +88,18 @@ def test_it_finds_them_better_than_cleanlabs_outlier_score(open_set):
     assert average_precision_score(outside[rows], audit.p_no_class[rows]) > best + 0.1
 
 
+@pytest.mark.parametrize(("n_classes", "apart"), [(2, 2), (3, 2.5), (5, 3), (10, 2.5), (10, 4)])
+def test_overlap_is_not_taken_for_outsiders(n_classes, apart):
+    X, truth = clouds(2000, n_classes, apart)
+    assert ls.audit(X, ls.inject_noise(truth, 0.1).labels).no_class.sum() <= 4
+
+
 def test_lone_strangers_are_dropped_and_flips_relabelled(digits_audit):
     X, truth = clouds(600, 3, apart=8)
     X = np.hstack([X, np.random.default_rng(1).normal(size=(600, 12))])
     X[1:40:8, 4:] = 8 * np.sign(X[1:40:8, 4:])
     X[1:40:8, :3] = 0
+    X[1:40:8, :3] += 5 * np.eye(3)[(truth[1:40:8] + 1) % 3]
     labels = np.where(np.arange(600) % 50 == 0, (truth + 1) % 3, truth)
     audit = ls.audit(X, labels)
     actions = audit.changes("suggested")["action"]

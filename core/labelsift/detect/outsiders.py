@@ -12,7 +12,7 @@ from labelsift.base.device import dots, room, tensor
 from labelsift.data.dataset import Problem
 from labelsift.data.neighbours import neighbours, principal
 
-MOST_SURE = 3000  # rows that distances are measured to
+MOST_SURE = 3000  # rows among which those are sought that are not neighbours
 # Log odds for each signal and for none, where one row in twenty is an outsider.
 FAR, FURTHER, DISPUTED, DISORDER, NONE = 0.55, 0.4, 2.3, 5.8, -7.1
 USUAL = 0.05
@@ -25,42 +25,52 @@ def outsider_chance(problem: Problem, probs: Floats, device: torch.device) -> Fl
     rows = np.flatnonzero(agrees)
     if len(rows) < 20:
         return np.zeros(len(labels))
-    ranks = rank_within(labels[rows], -top[rows]) / np.bincount(labels[rows])[labels[rows]]
-    sure = rows[(ranks < 0.7) & (top[rows] > np.median(top[rows]) / 2)][:MOST_SURE]
-    far, nearest = _reach(problem, sure, device)
-
     near = neighbours(problem.features, device)
     around = near.rows[:, :15]
     counted = (labels >= 0)[around] & np.isfinite(near.distances[:, :15])
     order = ((agrees[around] & counted).sum(1) + agrees.mean()) / (counted.sum(1) + 1)
+    # Disorder means little if it is everywhere, or among so few classes that it may be overlap.
+    usual, n_classes = np.quantile(order[labels >= 0], 0.7), len(np.unique(labels[rows]))
+    telling = np.clip((usual - 0.6) / 0.2, 0, 1) * np.clip((n_classes - 2) / 3, 0, 1)
+    ranks = rank_within(labels[rows], -top[rows]) / np.bincount(labels[rows])[labels[rows]]
+    sure = agrees & (order >= 0.85 * usual)
+    sure[rows] |= (ranks < 0.7) & (top[rows] > np.median(top[rows]) / 2)
+    if sure.sum() < 4:
+        return np.zeros(len(labels))
+    far, nearest = _reach(problem, sure, device)
     odds = (
         FAR * _standard(far, agrees)
         + FURTHER * _standard(far - far[nearest].mean(1), agrees)
         + DISPUTED * ~agrees
-        + DISORDER * (1 - order / np.quantile(order[labels >= 0], 0.7))
+        + DISORDER * telling * (1 - order / usual)
         + NONE
     )
-    return _at_own_rate(np.exp(odds), labels >= 0)
+    chance = _at_own_rate(np.exp(odds), labels >= 0)
+    # Unless outsiders are about, an odd row that looks most like its own class is only odd.
+    return chance if np.sum(chance[~agrees & (labels >= 0)] > 0.5) >= 10 else chance / (1 + agrees)
 
 
-def _reach(problem: Problem, sure: Codes, device: torch.device) -> tuple[Floats, Codes]:
+def _reach(problem: Problem, sure: Mask, device: torch.device) -> tuple[Floats, Codes]:
     """The log of the mean distance to the three nearest sure rows, and which those are."""
-    points, groups = (
-        tensor(principal(problem.features, device), device),
-        tensor(problem.features.groups, device),
-    )
-    marks = tensor(sure, device)
-    known, distances, places = points[marks], [], []
+    near = neighbours(problem.features, device)
+    squares, places = np.empty((len(sure), 3), np.float32), np.empty((len(sure), 3), np.int64)
+    for part in chunks(len(sure), near.rows.shape[1]):
+        own = np.where(sure[near.rows[part]], near.distances[part], np.inf)
+        first = np.argsort(np.isinf(own), kind="stable")[:, :3]
+        squares[part], places[part] = (
+            np.take_along_axis(a, first, 1) for a in (own, near.rows[part])
+        )
+
+    points, marks = principal(problem.features, device), np.flatnonzero(sure)[:MOST_SURE]
+    known, lonely = tensor(points[marks], device), np.flatnonzero(np.isinf(squares[:, -1]))
     offset = -known.square().sum(1) / 2
-    for part in chunks(len(points), len(sure), room(device, 1 << 20)):
-        closeness, place = dots(points[part], known, offset).topk(min(6, len(sure)))
-        far = (points[part].square().sum(1, keepdim=True) - 2 * closeness).clamp_(min=0).sqrt_()
-        far = far.where(groups[marks[place]] != groups[part, None], far[:, -1:])
-        far, kept = far.topk(min(3, len(sure)), largest=False)
-        distances.append(far.mean(1))
-        places.append(marks[place.gather(1, kept)])
-    mean = torch.cat(distances).cpu().numpy()
-    return np.log(mean + 0.2 * mean.mean() + 1e-9), torch.cat(places).cpu().numpy()
+    for part in chunks(len(lonely), len(marks), room(device, 1 << 20)):
+        asked = tensor(points[lonely[part]], device)
+        closeness, place = (v[:, 1:] for v in dots(asked, known, offset).topk(4))  # not itself
+        squares[lonely[part]] = (asked.square().sum(1, keepdim=True) - 2 * closeness).cpu().numpy()
+        places[lonely[part]] = marks[place.cpu().numpy()]
+    mean = np.sqrt(squares.clip(0)).mean(1)
+    return np.log(mean + 0.2 * mean.mean() + 1e-9), places
 
 
 def _standard(values: Floats, usual: Mask) -> Floats:
