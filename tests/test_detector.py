@@ -74,8 +74,9 @@ def test_copies_and_groups_never_vouch_for_each_other(jitter):
     assert flags[noise.flipped.repeat(6)].mean() > 0.9
 
 
-def test_rows_that_coincide_by_chance_still_count():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_coincide_by_chance_still_count(seed):
+    rng = np.random.default_rng(seed)
     X = rng.integers(2, size=(800, 3))
     noise = ls.inject_noise(X[:, 0] ^ X[:, 1], 0.1)
     assert_array_equal(ls.audit(X, noise.labels).table["flagged"], noise.flipped)

@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import BLANK, Array, Codes, Floats, Mask, Rows, row_keys, summed_keys
+from labelsift.base.arrays import (
+    BLANK,
+    Array,
+    Codes,
+    Floats,
+    Mask,
+    Rows,
+    row_keys,
+    scrambled,
+    summed_keys,
+)
 from labelsift.base.errors import InputError, counted, listed
 from labelsift.base.panel import panel
 from labelsift.data import encode
@@ -182,6 +192,9 @@ class Dataset:
             )
         labels = np.append(np.argsort(classes), BLANK)[codes]
         among_twins = np.lexsort((labels, keys, features.keys))
+        # Then in a fixed shuffle, or the nearest few of many twins would share a label.
+        draws = scrambled(np.arange(len(labels), dtype=np.uint64))
+        among_twins = among_twins[np.lexsort((draws, features.keys))]
         rows = features.order[among_twins]
         probs = None if self.pred_probs is None else self.pred_probs[rows][:, classes]
         return Problem(

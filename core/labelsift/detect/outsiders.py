@@ -7,7 +7,7 @@ A row of no class lies far from all sure rows, or in a place whose labels are al
 import numpy as np
 import torch
 
-from labelsift.base.arrays import Codes, Floats, Mask, chunks, rank_within
+from labelsift.base.arrays import Codes, Floats, Mask, chunks
 from labelsift.base.device import dots, room, tensor
 from labelsift.data.dataset import Problem
 from labelsift.data.neighbours import neighbours, principal
@@ -32,9 +32,7 @@ def outsider_chance(problem: Problem, probs: Floats, device: torch.device) -> Fl
     # Disorder means little if it is everywhere, or among so few classes that it may be overlap.
     usual, n_classes = np.quantile(order[labels >= 0], 0.7), len(np.unique(labels[rows]))
     telling = np.clip((usual - 0.6) / 0.2, 0, 1) * np.clip((n_classes - 2) / 3, 0, 1)
-    ranks = rank_within(labels[rows], -top[rows]) / np.bincount(labels[rows])[labels[rows]]
-    sure = agrees & (order >= 0.85 * usual)
-    sure[rows] |= (ranks < 0.7) & (top[rows] > np.median(top[rows]) / 2)
+    sure = agrees & ((order >= 0.85 * usual) | (top >= 0.75 * np.median(top[rows])))
     if sure.sum() < 4:
         return np.zeros(len(labels))
     far, nearest = _reach(problem, sure, device)
