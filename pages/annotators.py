@@ -45,7 +45,7 @@ views.chart(
 text.heading("One annotator's confusions")
 settings.change(annotator=min(chosen.annotator, len(board)))
 titles = {
-    place: f"{place}. {row.Index}: {row.accuracy:.0%} right, {row.labels:,} labels"
+    place: f"No. {place}, '{row.Index}': {row.accuracy:.0%} right, {row.labels:,} labels"
     for place, row in enumerate(board.itertuples(), 1)
 }
 place = st.selectbox(

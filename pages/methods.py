@@ -52,7 +52,10 @@ def results() -> None:
         alt = "Accuracy, memorised noise and purity of each method as training runs"
         chart("plot_curves", alt, wide=True)
     if len(comparison.leaderboard):
-        left, right = st.columns([3, 2], gap="medium", vertical_alignment="top")
+        narrow = comparison.for_reading.shape[1] <= 5
+        left, right = (
+            st.columns([3, 2], gap="medium") if narrow else (st.container(), st.container())
+        )
         wide = {"method": st.column_config.Column(width=240)}
         left.dataframe(
             comparison.for_reading, hide_index=True, height="content", column_config=wide

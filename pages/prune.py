@@ -61,8 +61,9 @@ def detectors(audit: Audit) -> None:
     script, alt = audits.script(), "Precision against recall, for each detector"
     views.chart(found.plot, "contest", alt, script.whole(script.detectors()), key)
     st.caption("A marker is where that detector stops flagging.")
-    shares = dict.fromkeys(("precision", "recall", "average_precision"), "{:.1%}")
-    st.dataframe(found.table.style.format(shares | {"seconds": "{:.1f}"}, na_rep=""))
+    shares = dict.fromkeys(("precision", "recall", "average precision"), "{:.1%}")
+    table = found.table.rename(columns={"average_precision": "average precision"})
+    st.dataframe(table.style.format(shares | {"seconds": "{:.1f}"}, na_rep=""))
 
 
 audit, other = audits.main(), audits.beside()

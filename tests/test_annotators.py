@@ -1,3 +1,5 @@
+from html import escape
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,7 +72,7 @@ def test_two_right_labels_prove_little(wide):
     pooled = ls.consensus(wide, "by *")
     width = pooled.annotators["high"] - pooled.annotators["low"]
     assert width["by d"] > 3 * width["by a"]
-    assert "by a is the surest" in pooled.answer
+    assert "'by a' is the surest" in pooled.answer
 
 
 def test_rows_that_need_another_opinion_hold_the_errors():
@@ -159,7 +161,7 @@ def test_in_the_app(wide, local_app):
         ["by a", "by b", "by c"]
     )
     pooled = ls.consensus(wide, "by *")
-    assert pooled.answer in words(finished(finished(app).switch_page("annotators.py")))
+    assert escape(pooled.answer) in words(finished(finished(app).switch_page("annotators.py")))
     assert ls.audit(pooled.data).answer in words(finished(app.switch_page("overview.py")))
     alone = with_file(
         "b.csv", long_form(wide).to_csv(index=False).encode(), opened("data", data="iris")

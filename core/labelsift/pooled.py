@@ -29,7 +29,9 @@ class Consensus(Pooled):
             if truth is None
             else cross_counts(votes.codes[own], truth[votes.rows[own]], len(counts))
         )
-        return joint.plot_joint(whole_rows(counts.to_numpy()), self.source.classes, truth=true)
+        return joint.plot_joint(
+            whole_rows(counts.to_numpy()), self.source.classes, truth=true, diagonal=True
+        )
 
     def rows_html(self, rows: Rows) -> str:
         """The rows at these positions, each with its consensus, its runner-up and its votes."""

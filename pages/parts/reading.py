@@ -85,7 +85,7 @@ def roles(request: Request, source: Source) -> None:
                 "Label column",
                 names,
                 request.label,
-                placeholder="found, or by vote",
+                placeholder="the majority vote",
             )
         else:
             _file(request, "labels", "A file of labels")

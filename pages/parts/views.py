@@ -32,7 +32,8 @@ def chart(
     ink = "#E6E8EB" if st.context.theme.type == "dark" else "#2B2F36"
 
     def themed() -> go.Figure:
-        return draw().update_layout(template="streamlit", font_color=ink)
+        swipe = {"dragmode": False} if wide and not selection else {}  # or it would zoom
+        return draw().update_layout(template="streamlit", font_color=ink, **swipe)
 
     figure = (
         jobs.store("chart", shared=shared).get((code, basis, ink), themed) if code else themed()

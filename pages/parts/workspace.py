@@ -11,7 +11,7 @@ from labelsift.base.memo import Memo
 from labelsift.data.dataset import Dataset
 from labelsift.data.formats.table import Hints
 from labelsift.data.samples import shared_sample
-from labelsift.data.source import Source, likely_label, open_source
+from labelsift.data.source import Source, likely_label, open_source, usual_label
 from labelsift.data.votes import holds_votes
 from labelsift.detect.detector import Detector
 from labelsift.handover import received
@@ -44,7 +44,10 @@ class Request:
         if "labels" in self.options or not self.seen:
             return self.options.get("labels")
         table = self.seen[0].table
-        return None if "annotations" in self.options or holds_votes(table) else likely_label(table)
+        if (given := self.options.get("annotations")) is None:
+            return None if holds_votes(table) else likely_label(table)
+        usual = usual_label(table)
+        return None if isinstance(given, list) and usual in given else usual
 
     def load(self, job: Job[Dataset], local: bool) -> Dataset:
         job.report("Reading the file", 0)

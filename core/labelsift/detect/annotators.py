@@ -162,7 +162,7 @@ class Pooled:
             int((self.codes != self._majority)[self._sizes > 0].sum()),
         )
         return (
-            f"Of {len(board):,} annotators, {best} is the surest choice, with about "
+            f"Of {len(board):,} annotators, '{best}' is the surest choice, with about "
             f"{board['accuracy'][best]:.0%} right"
             + f", and the consensus overrules the majority on {counted(changed, 'row')}"
             * bool(changed)
