@@ -69,7 +69,7 @@ draw = partial(
     outlined=(given, true),
 )
 alt, script = "Heatmap of given labels against estimated true classes", audits.script(audit)
-code, basis = script.whole(script.joint()), (audits.key(), given, true)
+code, basis = script.whole(script.joint()), (audits.basis(audit), given, true)
 views.chart(
     draw, "heatmap", alt, code, basis, wide=True, on_select=clicked, selection_mode="points"
 )

@@ -74,7 +74,7 @@ for at, (column, each) in enumerate(zip(st.columns(len(shown)), shown, strict=Tr
             script.whole(
                 script.map(method, None if circled is None else number, "other" if at else "audit")
             ),
-            audits.key(),
+            audits.basis(audit),
             on_select=partial(lassoed, key),
             selection_mode=("lasso", "box"),
         )

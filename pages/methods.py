@@ -9,7 +9,7 @@ from labelsift.base.run import Run
 from labelsift.compared import Comparison
 from labelsift.data import export
 from labelsift.experiments.arena import Arena
-from labelsift.experiments.comparison import entries_for
+from labelsift.experiments.entries import entries_for
 from labelsift.methods.trainer import NETWORKS, Recipe
 from parts import audits, hosting, jobs, method_picker, settings, sidebar, text, views
 from parts.settings import control

@@ -80,6 +80,8 @@ text.heading(
 )
 audit, other, alt = audits.main(), audits.beside(), "Estimated share of wrong labels in each class"
 code = (script := audits.script(audit)).whole(script.class_noise())
-views.chart(lambda: audit.plot_class_noise(beside=other), "class_noise", alt, code, audits.key())
+views.chart(
+    lambda: audit.plot_class_noise(beside=other), "class_noise", alt, code, audits.basis(audit)
+)
 if len(data.classes) > 30:
     st.caption(f"The 30 noisiest of {len(data.classes):,} classes.")

@@ -13,7 +13,7 @@ from parts.settings import control
 
 
 def trade_offs(audit: Audit, kind: str, model: str | None) -> None:
-    key, retrained = (audits.key(), tuple(audit.records)), None
+    key, retrained = audits.basis(audit), None
     curves = jobs.result(
         kind, key, lambda job: audit.prune_curves(retrain=False, progress=job.report)
     )

@@ -174,3 +174,11 @@ def test_on_real_annotators(reference_data):
     data = ls.load(next(files), annotations=next(files), true_labels="true_label")
     errors = {name: ls.consensus(data, method=name).errors["consensus"] for name in POOLS}
     assert errors.pop("labelsift") < 0.9 * min(errors.values())
+
+
+def test_a_table_with_a_column_of_users_is_not_taken_for_votes(pets):
+    frame = pd.DataFrame(
+        {"length": pets["length"].round(-1), "user": pets["coat"], "label": pets["species"]}
+    )
+    data = ls.load(frame)
+    assert (len(data), data.votes) == (150, None)

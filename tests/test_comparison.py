@@ -9,7 +9,7 @@ import labelsift as ls
 from labelsift.base.errors import Cancelled
 from labelsift.cli import main
 from labelsift.experiments.arena import Arena
-from labelsift.experiments.comparison import is_tie
+from labelsift.experiments.ties import is_tie
 from labelsift.methods.guide import GOALS, NOISES, recommend
 from labelsift.methods.losses import Gce
 from support import clouds

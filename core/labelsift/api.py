@@ -14,8 +14,8 @@ from labelsift.compared import Comparison, Detectors
 from labelsift.data.dataset import Dataset
 from labelsift.detect.detector import Detector
 from labelsift.experiments.arena import Arena
-from labelsift.experiments.comparison import USUAL, entries_for
 from labelsift.experiments.detectors import contest, usual_detectors
+from labelsift.experiments.entries import USUAL, entries_for
 from labelsift.experiments.noise_sweep import RATES, sweep
 from labelsift.figures import class_sizes
 from labelsift.functions import as_dataset

@@ -1,5 +1,6 @@
 """From the settings to the audits that the pages show."""
 
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -52,6 +53,11 @@ def key(chosen: Settings | None = None) -> tuple[Any, ...]:
     """Names an audit before its reviews."""
     chosen = chosen or settings.current()
     return data_key(chosen), chosen.model, chosen.labels
+
+
+def basis(audit: Audit) -> tuple[Any, ...]:
+    """Names an audit with its reviews."""
+    return key(), hashlib.sha256(repr(audit.records).encode()).digest()
 
 
 def detector(model: str) -> Detector:

@@ -47,7 +47,7 @@ def draw() -> None:
 
     source = audit.data.source
     suffix = export.own_suffix(source)
-    key = audit.data.digest, audits.key(), tuple(audit.records), chosen.fix
+    key = audit.data.digest, audits.basis(audit), chosen.fix
     job = jobs.start("export", key, lambda _: audit.corrected_file(chosen.fix), shared=False)
     if isinstance(job.error, ls.InputError):
         text.failure(str(job.error), f"The corrected file cannot be written as {suffix}")

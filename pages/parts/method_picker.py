@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from labelsift.experiments.comparison import written_method
+from labelsift.experiments.entries import written_method
 from labelsift.methods.catalogue import BASELINE, METHODS
 from labelsift.methods.guide import recommend
 from labelsift.methods.info import NEEDS

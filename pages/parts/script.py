@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from labelsift.data.dataset import Dataset
 from labelsift.data.files import Upload
 from labelsift.detect.review_files import Review
-from labelsift.experiments.comparison import USUAL
+from labelsift.experiments.entries import USUAL
 from labelsift.experiments.noise_sweep import reachable_rates
 from parts.settings import NOTEBOOK, OWN, Settings, noise_kind, other_model
 
@@ -51,6 +52,7 @@ class Script:
     data: Dataset
     options: dict[str, Any] | None  # of `load`, with the file as X; None for a notebook's data
     reviews: tuple[Review, ...] = ()
+    most_inline: int = 200  # more reviews than this are read from their file
 
     def whole(self, code: str) -> str:
         """The code, below the lines that it needs."""
@@ -122,6 +124,10 @@ class Script:
         }
 
     def _reviewing(self, name: str) -> Iterable[str]:
+        if len(self.reviews) > self.most_inline:
+            path = f"{PurePath(self.data.name).stem}-reviews.json"
+            yield call(f"{name}.load_reviews", path) + "  # from Save answers, under Export"
+            return
         for bulk in (False, True):
             if own := [review for review in self.reviews if review.bulk == bulk]:
                 keys = self.data.index[[review.row for review in own]].tolist()

@@ -18,7 +18,7 @@ from labelsift.detect.annotators import POOLS
 from labelsift.detect.corrections import FIXES
 from labelsift.detect.detector import DETECTORS, plain_model
 from labelsift.detect.reviews import ORDERS
-from labelsift.experiments.comparison import USUAL, parsed_method, written_method
+from labelsift.experiments.entries import USUAL, parsed_method, written_method
 from labelsift.figures.joint import MOST_CLASSES, VALUES
 from labelsift.figures.row_map import COLOURS
 from labelsift.lessons.catalogue import LESSONS

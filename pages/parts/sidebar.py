@@ -26,7 +26,9 @@ DETECTORS = {"auto": "labelsift (default)", "given": "Confident learning: your m
 }
 DETECTORS |= {name: own.title[0].upper() + own.title[1:] for name, own in SCORERS.items()}
 DETECTORS[NOTEBOOK] = "As in the notebook"
-POOLED = {name: title for name, (title, _) in POOLS.items()} | {"given": "None: the label column"}
+POOLED = {name: title for name, (title, _) in POOLS.items()} | {
+    "given": "None: the labels as loaded"
+}
 KINDS = {
     "symmetric": "To any other class",
     "pair": "To the next class",
@@ -78,7 +80,7 @@ def _notebook(data: Dataset) -> None:
         """With the answers as they stand at the click."""
         job = latest["audit"][1] if "audit" in latest else None
         reviews = ReviewStore(job.value.data, owner).reviews() if job and job.succeeded else ()
-        return replace(script, reviews=reviews).notebook()
+        return replace(script, reviews=reviews, most_inline=len(reviews)).notebook()
 
     views.download(
         "All this as a notebook", notebook, f"{PurePath(data.name).stem}.ipynb", type="tertiary"

@@ -1,6 +1,7 @@
 """What belongs to one browser tab, and clearing it away when the tab has gone."""
 
 import gc
+import logging
 import threading
 import time
 import uuid
@@ -71,8 +72,11 @@ class Janitor:
     def run(self) -> None:
         while True:
             time.sleep(1)
-            if Runtime.exists():
-                self.sweep(Runtime.instance(), time.monotonic())
+            try:
+                if Runtime.exists():
+                    self.sweep(Runtime.instance(), time.monotonic())
+            except Exception:  # it must outlive any one failure
+                logging.getLogger("labelsift").exception("Clearing away closed tabs failed")
 
 
 @st.cache_resource(show_spinner=False)

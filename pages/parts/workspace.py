@@ -92,6 +92,7 @@ def _first() -> Workspace:
             handed = received(options["handed_over"])
             _last_opened().append(Workspace(data=handed.data, handed=handed))
         if (handed := _last_opened()[0].handed) and not query:
+            settings.change(consensus="given" if handed.data.votes else "labelsift")
             finder = handed.detector
             listed = isinstance(finder.model, str) and finder == Detector(finder.model)
             settings.change(
@@ -136,9 +137,8 @@ def advance() -> None:
     if not space.job.succeeded:
         return
     data = space.job.value
-    size = (
-        3 * size + 4 * data.features.X.nbytes + 6000 * min(len(data), 20_000)
-    )  # with the kernel's
+    kernel = 6000 * min(len(data), 20_000)
+    size = 3 * size + 4 * data.features.X.nbytes + kernel
     tab.stop()
     tab.private.pop("stores", None)
     if not tabs.has_room(size):

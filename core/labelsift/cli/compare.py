@@ -67,7 +67,7 @@ def command(arguments: list[str]) -> int:
     if not given.file:
         parser.error("name a file to compare methods on")
     from labelsift.data import export
-    from labelsift.experiments.comparison import USUAL
+    from labelsift.experiments.entries import USUAL
 
     shared = {"device": given.device, "progress": not given.quiet}
     data = labelsift.load(given.file, **shared, **data_options(given, names))

@@ -21,14 +21,14 @@ from labelsift.data.features import Features
 from labelsift.data.featurize import Encoded, as_pixels, featurize, stacked
 from labelsift.data.folders import Directory
 from labelsift.data.formats.table import Hints, Table
-from labelsift.data.labels import as_column, check_classes, read_labels
+from labelsift.data.labelling import Labelling, opened
 from labelsift.data.pictures import Pictures
 from labelsift.data.probabilities import aligned
 from labelsift.data.roles import Roles, held_back, names_in
 from labelsift.data.source import Source, open_source
 from labelsift.data.stored import MOST_HELD, Stored
 from labelsift.data.trusted import verified
-from labelsift.data.votes import Votes, entries_of, holds_votes, majority
+from labelsift.data.votes import Votes
 
 
 def load(
@@ -69,7 +69,7 @@ def load(
     if X is None and files.is_file(labels):
         X, labels = labels, None
     hints = Hints(labels if isinstance(labels, str) else None, separator, header, sheet, encoding)
-    source, annotations = _opened(X, labels, annotations, hints)
+    source, annotations = opened(X, labels, annotations, hints)
     if image_root is not None:
         source = replace(source, read=Directory(files.existing(image_root)).read)
     extras = source.extras or {}
@@ -82,30 +82,13 @@ def load(
     )
 
     roles = Roles(source, indexed=isinstance(X, pd.DataFrame | pd.Series))
-    entries = None
-    if annotations is not None:
-        entries = entries_of(roles.annotations(annotations), source.table.cells)[0]
-    pooled = entries is not None and labels is None and roles.usual_label is None
-    source, label_column = roles.label(
-        majority(entries, source.table.cells.index, merge_labels) if pooled else labels
-    )
-    table, what = source.table, f"labels in column '{label_column}'"
-    codes, known, notes = read_labels(
-        table.cells[label_column], what, merge=merge_labels, untyped=table.untyped
-    )
-    if entries is not None:
-        said = read_labels(
-            entries["label"], "annotations", merge=merge_labels, untyped=table.untyped
-        )[1]
-        before, known = known, known.extended(said.names).sorted()
-        codes = np.append(known.coded(before.names), BLANK)[codes]
-    check_classes(codes, known, what)
+    labelling = Labelling.of(roles, labels, annotations, merge_labels)
+    source, codes, known = labelling.source, labelling.codes, labelling.classes
+    table, label_column, notes = source.table, labelling.column, labelling.notes
     groups, split = roles.values(groups, "group"), roles.values(split, "split")
     true_labels = roles.values(true_labels, "true label")
-    trusted, sensitive = (
-        roles.values(trusted, "trusted label"),
-        roles.values(sensitive, "sensitive attribute"),
-    )
+    trusted = roles.values(trusted, "trusted label")
+    sensitive = roles.values(sensitive, "sensitive attribute")
     chosen = {table.column(name, "a feature"): kind for name, kind in (columns or {}).items()}
     chosen |= {table.column(name, "a column to ignore"): "ignore" for name in names_in(ignore)}
     pred_probs = roles.matrix(pred_probs, "probability", chosen)
@@ -130,15 +113,11 @@ def load(
         how = Encoding(str(text_encoder), str(image_encoder), find_device(device), cache, report)
         encoded = featurize(source, plan, _as_embeddings(embeddings), how)
 
-    votes = None if entries is None else Votes.of(entries, known)
+    votes = None if labelling.entries is None else Votes.of(labelling.entries, known)
     if votes and encoded.X is None and probs is None:
-        votes, probs = (
-            replace(votes, alone=True),
-            votes.shares(len(codes), len(known)).astype(np.float32),
-        )
+        probs = votes.shares(len(codes), len(known)).astype(np.float32)
+        votes = replace(votes, alone=True)
         notes.append("There are no features, so the annotators can only be judged by each other.")
-    if pooled:
-        notes.append("The labels are the annotators' majority vote.")
     features = _features(source, plan, encoded, probs, groups, split, X)
     planned = {column.name: replace(column, numbers=None) for column in plan}
     planned |= {name: Column(name, role) for name, role in roles.taken.items()}
@@ -159,29 +138,6 @@ def load(
         notes=(*table.notes, *notes, *_notes(codes, plan, encoded, chosen)),
     )
     return _without_unreadable(data, encoded) if source.class_folders else data
-
-
-def _opened(X: Any, labels: Any, annotations: Any, hints: Hints) -> tuple[Source, Any]:
-    """The source, and the annotations. A table of nothing but votes gives a row for each item."""
-    if X is None and annotations is None:
-        if labels is None:
-            raise InputError(
-                "There is nothing to audit. Pass data and labels, or labels and pred_probs."
-            )
-        return open_source(pd.DataFrame(index=as_column(labels, "labels").index), hints), None
-    if X is None:
-        if labels is not None:
-            return _opened(None, labels, None, hints)[0], annotations
-        source = open_source(
-            annotations if files.is_file(annotations) else pd.DataFrame(annotations), hints
-        )
-    else:
-        source = X if isinstance(X, Source) else open_source(X, hints)
-        if annotations is not None or labels is not None or not holds_votes(source.table):
-            return source, annotations
-    entries, index = entries_of(source.table.cells, None)
-    table = Table(source.table.name, pd.DataFrame(index=index), untyped=source.table.untyped)
-    return replace(source, table=table), entries.assign(row=index[entries["row"]])
 
 
 def _with_lone_text(plan: list[Column]) -> list[Column]:

@@ -14,6 +14,7 @@ from labelsift.data.labels import Classes, name_key, read_labels
 
 WHO = re.compile(r"(annotator|worker|rater|label+er|coder|judge|reviewer|user)s?(\W|_)?(id|name)?")
 WHAT = re.compile(r"(.*_)?(label|answer|class|response|vote|annotation|rating|category)")
+ITEM = re.compile("row|item|task|example|id$|index")
 FORMS = "Give a column for each annotator, or three columns named row, annotator and label."
 
 
@@ -72,7 +73,7 @@ def long_columns(frame: pd.DataFrame) -> list[Any] | None:
     rest = [name for name in frame if name not in who + what]
     if len(who) != 1 or len(what) != 1 or not rest:
         return None
-    named = [name for name in rest if re.search("row|item|task|example|id$|index", keys[name])]
+    named = [name for name in rest if ITEM.search(keys[name])]
     return [(named or rest)[0], *who, *what]
 
 
@@ -147,7 +148,11 @@ def _long(frame: pd.DataFrame, cells: pd.DataFrame | None) -> tuple[pd.DataFrame
 
 
 def holds_votes(table: Table) -> bool:
-    return table.cells.shape[1] == 3 and long_columns(table.cells) is not None
+    """Whether it is nothing but votes, and not, say, texts with their authors and labels."""
+    columns = long_columns(table.cells) if table.cells.shape[1] == 3 else None
+    if not columns or not ITEM.search(str(columns[0]).lower()):
+        return False
+    return table.cells[columns[0]].nunique() < len(table.cells) / 1.3
 
 
 def majority(entries: Any, index: pd.Index, merge: bool) -> pd.Series:

@@ -76,5 +76,5 @@ def reviewed_rate(
     )
     estimate = np.clip((estimate + value) / 2, least, least + open_share)
     mass = (prior * np.exp(-0.5 * ((rates - estimate) / error) ** 2) + 1e-300).cumsum()
-    low, middle, high = np.interp([0.03, 0.5, 0.97], mass / mass[-1], rates)
+    low, middle, high = np.interp([0.015, 0.5, 0.985], mass / mass[-1], rates)
     return NoiseRate(float(middle), float(low), float(high), len(rows))

@@ -1,13 +1,11 @@
-"""Methods side by side: which runs to make, making those that are missing, and the leaderboard."""
+"""Methods side by side: making the runs that are missing, and the leaderboard."""
 
 import hashlib
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,53 +15,15 @@ from torch import nn
 import labelsift
 from labelsift.base.arrays import Array, Floats
 from labelsift.base.device import one_hot
-from labelsift.base.errors import Cancelled, InputError, check_choice, listed
+from labelsift.base.errors import Cancelled, InputError, listed
 from labelsift.base.parallel import AtHome, in_parallel
 from labelsift.base.run import Run
 from labelsift.experiments.arena import CURVES, Arena, Entry, Result
-from labelsift.methods.catalogue import BASELINE, METHODS
+from labelsift.experiments.ties import is_tie, ranked
+from labelsift.methods.catalogue import BASELINE
 from labelsift.methods.neighbouring import gap_between
 
-USUAL = ("auto", "confident_learning", "co_teaching", "forward", "gce")
 Key = tuple[Entry, int]
-
-
-def parsed_method(text: str) -> tuple[str, dict[str, Any]]:
-    """
-    >>> parsed_method("selfie:restarts=2,epsilon=0.1")
-    ('selfie', {'restarts': 2, 'epsilon': 0.1})
-    """
-    name, _, rest = text.partition(":")
-    settings: dict[str, Any] = {}
-    for key, _, value in (pair.partition("=") for pair in rest.split(",") if pair):
-        settings[key] = value
-        with suppress(ValueError):
-            settings[key] = int(value) if value.isdigit() else float(value)
-    return name, settings
-
-
-def written_method(name: str, settings: Mapping[str, Any]) -> str:
-    return f"{name}:{','.join(f'{key}={value}' for key, value in settings.items())}".removesuffix(
-        ":"
-    )
-
-
-def entries_for(arena: Arena, methods: Iterable[Any], offer_trusted: bool = False) -> list[Entry]:
-    """A method is a name, "name:setting=value", or a name and a dict. References are added."""
-    entries = [Entry(BASELINE)]
-    for method in methods:
-        name, settings = parsed_method(method) if isinstance(method, str) else method
-        check_choice("method", name, METHODS)
-        info = METHODS[name]
-        own = tuple(sorted(info.checked(settings).items()))
-        offered = offer_trusted and "trusted" in info.can_use and (arena.trusted >= 0).any()
-        needed = "trusted" in info.needs or settings.get("mentor") == "learned"
-        entries.append(Entry(name, own, trusted=bool(needed or offered)))
-    if any(entry.trusted for entry in entries) and (arena.trusted >= 0).any():
-        entries.insert(1, Entry(BASELINE, trusted=True))
-    if (truth := arena.data.truth) is not None and (truth != arena.data.codes)[arena.rows].any():
-        entries.append(Entry(BASELINE, clean=True))
-    return list(dict.fromkeys(entries))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,7 +97,7 @@ class Runs:
         """Best first. Methods that tie share a rank; `spread` is the deviation over the seeds."""
         hits = {entry: self._hits(entry) for entry in self.entries if self.finished(entry)}
         order = sorted(hits, key=lambda entry: (not entry.clean, -hits[entry].mean()))
-        ranks = _ranks({entry: hits[entry] for entry in order if not entry.clean})
+        ranks = ranked({entry: hits[entry] for entry in order if not entry.clean})
         checked = self.arena.verified[self.arena.scored] >= 0
         records = [
             {
@@ -269,19 +229,3 @@ def _attempt(arena: Arena, note: AtHome, key: Key, run: Run) -> Result | str:
 
 BOARD = ["name", "method", "rank", "accuracy", "spread", "against_plain", "on_verified", "gap"]
 BOARD += ["seconds", "seeds", "trusted"]
-
-
-def is_tie(first: Floats, second: Floats) -> bool:
-    """Whether the gap is within two standard errors, over the scored rows and over the seeds."""
-    gaps = first.mean(0) - second.mean(0)
-    by_seed = sum(own.mean(1).var(ddof=1) / len(own) for own in (first, second) if len(own) > 1)
-    return bool(abs(gaps.mean()) <= 2 * np.sqrt(gaps.var() / len(gaps) + by_seed))
-
-
-def _ranks(hits: Mapping[Entry, Floats]) -> dict[Entry, int]:
-    """In order of accuracy, an entry shares the rank of the last leader with which it ties."""
-    ranks: dict[Entry, int] = {}
-    for place, entry in enumerate(hits, 1):
-        leader = next((other for other in ranks if ranks[other] == max(ranks.values())), None)
-        ranks[entry] = ranks[leader] if leader and is_tie(hits[entry], hits[leader]) else place
-    return ranks
