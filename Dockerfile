@@ -1,5 +1,5 @@
 # A hosted copy. docs/hosting.md has the steps.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 RUN useradd --create-home --uid 1000 labelsift && pip install --no-cache-dir uv
 WORKDIR /app

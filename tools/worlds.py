@@ -94,7 +94,7 @@ def public(rng: Generator, n_rows: int, n_classes: int) -> World:
 def overlapping(rng: Generator) -> World:
     """Plain Gaussian classes that overlap a great deal, one of which may be rare."""
     n_rows, n_classes = round(log_uniform(rng, 150, 7000)), rng.choice([2, 2, 2, 3, 3, 4, 5, 7, 10])
-    shares = _shares(rng, n_classes)
+    shares = _shares(rng, int(n_classes))
     if rare := rng.random() < 0.25:
         shares[0] = log_uniform(rng, 0.005, 0.05)
     truth = rng.choice(n_classes, n_rows, p=shares / shares.sum())
@@ -110,7 +110,7 @@ def overlapping(rng: Generator) -> World:
 
 def world(rng: Generator) -> World:
     n_rows = round(log_uniform(rng, 30, 600) if rng.random() < 0.3 else log_uniform(rng, 600, 9000))
-    n_classes = rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 7, 8, 10, 10, 10, 15, 25, 60])
+    n_classes = int(rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 7, 8, 10, 10, 10, 15, 25, 60]))
     make = [clouds, table, public][rng.choice(3, p=[0.65, 0.17, 0.18])]
     X, truth = make(rng, n_rows, min(n_classes, max(2, n_rows // 20)))
     return X.astype(np.float32), np.unique(truth, return_inverse=True)[1]

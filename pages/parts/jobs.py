@@ -5,15 +5,13 @@ Work on a sample is shared: whoever asks for the same thing watches the same job
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from labelsift.base.memo import Memo
 from parts import settings, tabs
 from parts.queueing import Job
-
-Result = TypeVar("Result")
 
 KEPT = {"job": (4, 48), "chart": (8, 160), "comparison": (4, 12)}  # of a kind: in a tab, and shared
 PATIENCE = 1.5  # seconds for which the page waits before it shows a progress bar
@@ -31,7 +29,7 @@ def store(what: str, kind: str = "", shared: bool | None = None) -> Memo:
     return stores.setdefault(f"{what} {kind}", Memo(KEPT[what][shared]))
 
 
-def start(
+def start[Result](
     kind: str,
     key: Hashable,
     work: Callable[[Job[Result]], Result],
@@ -107,7 +105,9 @@ def ready(
     return False
 
 
-def result(kind: str, key: Hashable, work: Callable[[Job[Result]], Result], **how: Any) -> Result:
+def result[Result](
+    kind: str, key: Hashable, work: Callable[[Job[Result]], Result], **how: Any
+) -> Result:
     """The result; until it is there, the page ends at a progress bar."""
     job = start(kind, key, work, **how)
     if not ready(kind, job):

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from labelsift.base.errors import Cancelled, InputError
 
-Result = TypeVar("Result")
 
-
-class Job(Generic[Result]):
+class Job[Result]:
     """Its work must make no Streamlit call. It is cancelled once nobody watches it."""
 
     value: Result

@@ -5,9 +5,7 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 class Memo:
@@ -22,7 +20,7 @@ class Memo:
         """It travels empty. Copies that reach one worker are one store, which its tasks share."""
         return _copy, (self._name, self._size)
 
-    def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def get[Result](self, key: Hashable, compute: Callable[[], Result]) -> Result:
         with self._lock:
             lock, held = self._slots.setdefault(key, (threading.Lock(), []))
             self._slots.move_to_end(key)
@@ -39,6 +37,6 @@ def _copy(name: str, size: int) -> Memo:
     return Memo(size)
 
 
-def once(compute: Callable[[], Result]) -> Callable[[], Result]:
+def once[Result](compute: Callable[[], Result]) -> Callable[[], Result]:
     """Like `functools.cache`, but it can be pickled."""
     return partial(Memo(1).get, None, compute)

@@ -4,16 +4,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from labelsift.base.device import use_threads
 from labelsift.base.errors import Cancelled
 from labelsift.base.run import Run
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class AtHome:
@@ -30,7 +27,7 @@ class AtHome:
         return AtHome, (None,)
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item, Run], Result], items: Sequence[Item], run: Run, processes: bool = False
 ) -> Iterator[Result]:
     """The results in order. Each task computes on one thread, so it is the same wherever it runs.
@@ -68,6 +65,6 @@ def in_parallel(
         torch.set_num_threads(threads)
 
 
-def _alone(work: Callable[[Item, Run], Result], item: Item, run: Run) -> Result:
+def _alone[Item, Result](work: Callable[[Item, Run], Result], item: Item, run: Run) -> Result:
     use_threads(1)
     return work(item, run)

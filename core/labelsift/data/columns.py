@@ -197,8 +197,8 @@ def _restates_label(
     codes, given = codes[given >= 0], given[given >= 0]
     if len(distinct) > min(max(len(given) / 5, len(classes) + 1), 10**7 / len(classes)):
         return ""
-    pairs = np.bincount(codes * len(classes) + given, minlength=len(distinct) * len(classes))
-    pairs = pairs.reshape(len(distinct), len(classes))
+    counts = np.bincount(codes * len(classes) + given, minlength=len(distinct) * len(classes))
+    pairs = counts.reshape(len(distinct), len(classes))
     left = 1 - pairs.sum(0).max() / len(given)  # what always naming the largest class gets wrong
     missed = (1 - pairs.max(1).sum() / len(given)) / left
     about_one_each = len(distinct) <= len(classes) + 1

@@ -135,7 +135,7 @@ class ConfidentLearning:
         return taken
 
     def _by_class(self, rows: Rows) -> list[Rows]:
-        labels = self.labels.take(rows).astype(np.int8 if self.n_classes < 127 else np.int16)
+        labels = self.labels.take(rows).astype("int8" if self.n_classes < 127 else "int16")
         ends = np.bincount(labels + 1, minlength=self.n_classes + 1).cumsum().tolist()
         ordered = rows.take(np.argsort(labels, kind="stable"))  # so narrow a type sorts by radix
         return [ordered[start:end] for start, end in pairwise(ends)]

@@ -44,7 +44,7 @@ def looks_memorised(labels: Codes, pred_probs: Floats) -> bool:
     """Out of sample, hardly any model agrees with all but one label in 200."""
     known = labels >= 0
     firsts = np.concatenate([pred_probs[part].argmax(1) for part in chunks(*pred_probs.shape)])
-    return known.sum() >= 50 and np.mean(firsts[known] != labels[known]) < 0.005
+    return bool(known.sum() >= 50 and np.mean(firsts[known] != labels[known]) < 0.005)
 
 
 def diagnose(labels: Codes, scores: Floats) -> Diagnosis:

@@ -42,9 +42,8 @@ def contest(
     truth = wrong_labels(data)
     wrong = found[0][0].p_wrong if truth is None else truth
     rows = data.problem.rows[np.isfinite(wrong)[data.problem.rows]]
-    most = min(
-        len(rows), max(20, 1.5 * wrong[rows].sum(), *(1.1 * f.flagged.sum() for f, _ in found))
-    )
+    most_flags = max(int(finding.flagged.sum()) for finding, _ in found)
+    most = min(len(rows), max(20, 1.5 * float(wrong[rows].sum()), 1.1 * most_flags))
     records, curves = {}, []
     for detector, (finding, seconds) in zip(detectors, found, strict=True):
         ranked = wrong[rows[np.argsort(-finding.p_wrong[rows], kind="stable")]]
@@ -59,7 +58,7 @@ def contest(
             "seconds": seconds,
         }
         counts = np.union1d(
-            np.linspace(0, most, 60).astype(int), min(len(rows), finding.flagged.sum())
+            np.linspace(0, most, 60).astype(int), min(len(rows), int(finding.flagged.sum()))
         )
         curves.append(
             pd.DataFrame(

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 import torch
 
-from labelsift.base.arrays import Codes, Floats, Mask
+from labelsift.base.arrays import Array, Codes, Floats, Mask
 from labelsift.data.projection import project
 from labelsift.data.samples import shared_sample
 from labelsift.figures.theme import class_colour, class_symbol
@@ -43,7 +43,7 @@ def draw_rows(figure: go.Figure, X: Floats, labels: Codes, column: int, size: in
 
 def draw_points(
     figure: go.Figure,
-    X: Floats,
+    X: Array,
     rows: Mask,
     name: str,
     marker: dict[str, Any],
