@@ -1,5 +1,8 @@
 """Array types, and small operations on them that several layers need."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,15 @@ def chunks(n_rows: int, width: int, cells: int = 1 << 22) -> list[slice]:
     """Slices of rows that hold about `cells` values each."""
     step = max(1, cells // max(1, width))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def in_parts[Result](work: Callable[[slice], Result], X: Array) -> list[Result]:
+    """`work` for each few rows of X, in order. A large matrix is shared among threads."""
+    parts = chunks(len(X), X.shape[1], 1 << 17)
+    if len(parts) < 32:
+        return [work(part) for part in parts]
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+        return list(threads.map(work, parts))
 
 
 def rank_within(groups: Array, order_by: Array) -> Rows:
@@ -51,9 +63,14 @@ def row_keys(X: Floats) -> Keys:
     """A 64-bit hash of each row's values."""
     salts = scrambled(np.arange(1, X.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     keys = np.empty(len(X), np.uint64)
-    for part in chunks(len(X), X.shape[1], 1 << 16):
-        bits = (X[part].astype(np.float32, order="C") + np.float32(0)).view(np.uint32)  # -0 is 0
+
+    def hash_rows(part: slice) -> None:
+        bits = (np.ascontiguousarray(X[part], np.float32) + np.float32(0)).view(
+            np.uint32
+        )  # -0 is 0
         keys[part] = (bits ^ (bits >> np.uint32(16))).astype(np.uint64) @ salts
+
+    in_parts(hash_rows, X)
     return scrambled(keys)
 
 

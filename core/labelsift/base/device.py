@@ -1,5 +1,7 @@
 """Where the numeric work runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 
 import numpy as np
@@ -45,6 +47,11 @@ def room(device: torch.device, on_cpu: int) -> int:
     return min(64 * on_cpu, memory // 256)
 
 
+def factorable(matrix: torch.Tensor) -> torch.Tensor:
+    """The matrix where it is best factorised: CUDA does that fast, and MPS hardly at all."""
+    return matrix if matrix.is_cuda else matrix.cpu()
+
+
 def tensor(array: Array, device: torch.device) -> torch.Tensor:
     """The array on the device, floats as float32. On the CPU it may share memory: only read it."""
     array = np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else None)
@@ -76,6 +83,23 @@ def gram(columns: torch.Tensor) -> torch.Tensor:
 def one_hot(labels: torch.Tensor, n_classes: int) -> torch.Tensor:
     """(n, K); a blank label gives a row of zeros."""
     return (labels[..., None] == torch.arange(n_classes, device=labels.device)).float()
+
+
+def summed_by(values: torch.Tensor, labels: torch.Tensor, n_classes: int) -> torch.Tensor:
+    """(..., n) values summed by their labels into (..., K), with the same rounding every time."""
+    if values.device.type != "cpu":  # whose `index_add_` adds in whichever order its threads arrive
+        return values @ one_hot(labels, n_classes)
+    return values.new_zeros(*values.shape[:-1], n_classes).index_add_(-1, labels, values)
+
+
+@contextmanager
+def repeatable_convolutions() -> Iterator[None]:
+    """Left to itself, cuDNN picks ways of computing gradients that differ from run to run."""
+    before, torch.backends.cudnn.deterministic = torch.backends.cudnn.deterministic, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.deterministic = before
 
 
 def generator(seed: int) -> torch.Generator:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsift.base.arrays import Array, Floats, chunks, row_keys, scrambled
+from labelsift.base.arrays import Array, Floats, Keys, in_parts, row_keys, scrambled
 from labelsift.data import cells
 
 WIDEST = 2048  # wider input is reduced
@@ -23,11 +23,11 @@ def numbers(values: Floats) -> Floats:
 
     A gap takes its column's median, and a column with many gaps gains one that marks them.
     """
-    X, marks = values, []
-    if len(gappy := np.flatnonzero(~np.isfinite(X.min(0)) | ~np.isfinite(X.max(0)))):
+    X, marks, (low, high) = values, [], _range(values)
+    if len(gappy := np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))):
         X = X.copy()
         marks = [mark for at in gappy if 0.01 < (mark := _fill_gaps(X[:, at])).mean() < 1]
-    low, high = X.min(0), X.max(0)
+        low, high = _range(X)
     kept, (mean, spread) = np.flatnonzero(high > low), _moments(X)
     two_valued = ((low == X[:100]) | (high == X[:100])).all(0)
     for at in np.flatnonzero(two_valued & (high > low)):
@@ -36,8 +36,12 @@ def numbers(values: Floats) -> Floats:
     encoded = np.empty((len(X), len(kept) + len(marks)), np.float32)
     if share_a_unit(spread[kept]) and two_valued[kept].mean() < 0.5:
         unit = np.sqrt(np.mean(spread[kept] ** 2))
-        for part in chunks(len(X), X.shape[1], 1 << 16):
-            encoded[part, : len(kept)] = (X[part].take(kept, 1) - mean[kept]) / unit
+        columns = slice(None) if len(kept) == X.shape[1] else kept
+
+        def scale(part: slice) -> None:
+            np.divide(X[part, columns] - mean[kept], unit, out=encoded[part, : len(kept)])
+
+        in_parts(scale, X)
     else:
         for place, at in enumerate(kept):
             own = X[:, at].astype(float)
@@ -52,12 +56,16 @@ def share_a_unit(spreads: Floats) -> bool:
     return len(spreads) >= 32 and bool(spreads.max() <= 6 * np.median(spreads))
 
 
+def _range(X: Array) -> tuple[Array, Array]:
+    lows, highs = zip(*in_parts(lambda part: (X[part].min(0), X[part].max(0)), X), strict=True)
+    return np.min(lows, 0), np.max(highs, 0)
+
+
 def _moments(X: Array) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, without a copy of the whole."""
-    mean, squares = X.mean(0, np.float64), np.zeros(X.shape[1])
-    for part in chunks(len(X), X.shape[1], 1 << 16):
-        squares += np.einsum("ij,ij->j", centred := X[part] - mean, centred)
-    return mean, np.sqrt(squares / len(X))
+    mean = np.sum(in_parts(lambda part: X[part].sum(0, np.float64), X), 0) / len(X)
+    squares = in_parts(lambda part: np.einsum("ij,ij->j", centred := X[part] - mean, centred), X)
+    return mean, np.sqrt(np.sum(squares, 0) / len(X))
 
 
 def _fill_gaps(column: Floats) -> Floats:
@@ -125,11 +133,12 @@ def joined(blocks: list[Floats]) -> Floats:
     A lone block is rearranged in place.
     """
     X = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
-    keys = np.zeros(X.shape[1], np.uint64)
-    for part in chunks(len(X), X.shape[1], 1 << 16):
-        bits = np.ascontiguousarray(X[part]).view(np.uint32).astype(np.uint64)
-        keys += (bits * (bits >> np.uint64(7))).sum(0)
+
+    def column_keys(part: slice) -> Keys:
+        bits = np.ascontiguousarray(X[part]).view(np.uint32)
+        return np.einsum("ij,ij->j", bits, bits >> np.uint32(7), dtype=np.uint64)
+
+    keys: Keys = np.add.reduce(in_parts(column_keys, X))
     order = np.argsort(scrambled(keys), kind="stable")
-    for part in chunks(len(X), X.shape[1], 1 << 16):
-        X[part] = X[part].take(order, 1)
+    in_parts(lambda part: np.copyto(X[part], X[part].take(order, 1)), X)
     return reduced(X, 2 * REDUCED) if X.shape[1] > WIDEST else X

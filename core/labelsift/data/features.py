@@ -14,6 +14,7 @@ from labelsift.base.arrays import (
     Keys,
     Mask,
     Rows,
+    in_parts,
     row_keys,
     scrambled,
     summed_keys,
@@ -59,7 +60,9 @@ class Features:
         keys = scrambled(keys + is_test)
         order = np.argsort(keys, kind="stable")
         copies, bound = (pd.factorize(numbers[order])[0] for numbers in (copies, bound))
-        return cls(X[order], keys[order], order, copies, bound, is_test[order], **inputs)
+        rows = np.empty(X.shape, X.dtype)
+        in_parts(lambda part: np.copyto(rows[part], X[order[part]]), X)
+        return cls(rows, keys[order], order, copies, bound, is_test[order], **inputs)
 
     @classmethod
     def in_order(cls, n_rows: int, is_test: Mask | None) -> "Features":

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Floats, Rows, chunks
-from labelsift.base.device import dots, gram, room, tensor
+from labelsift.base.device import dots, factorable, gram, room, tensor
 from labelsift.base.progress import Progress, silent
 from labelsift.data.apart import run_apart
 from labelsift.data.features import Features
@@ -34,11 +34,11 @@ def principal(features: Features, device: torch.device) -> Floats:
         X = tensor(features.X, device)
         mean = X.mean(0)
         sample = X[:20_000] - mean
-        _, directions = torch.linalg.eigh(gram(sample).cpu())
+        _, directions = torch.linalg.eigh(factorable(gram(sample)))
         directions = directions.flip(1)[:, :SEARCH_WIDTH].to(device)
         directions = directions * directions.sum(0).sign().where(directions.sum(0) != 0, 1)
         points = np.empty((len(X), directions.shape[1]), np.float32)
-        for part in chunks(len(X), X.shape[1]):
+        for part in chunks(len(X), X.shape[1], room(device, 1 << 22)):
             points[part] = dots(X[part], directions.T, -mean @ directions).cpu().numpy()
         return points
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from labelsift.base.device import summed_by
 from labelsift.models.lbfgs import Evaluation, dot, minimise
 
 FITTED_CELLS = 200_000  # rows times classes that the weights are fitted on
@@ -68,7 +69,7 @@ class Flips:
 
     def __init__(self, given: Tensor, beliefs: Tensor) -> None:
         n_classes = len(beliefs)
-        counts = beliefs.new_zeros(n_classes, n_classes).index_add_(1, given, beliefs)
+        counts = summed_by(beliefs, given, n_classes)
         self.given, self.sizes = given, counts.sum(1)
         counts.fill_diagonal_(0)
         flipped = counts.sum(1)
@@ -152,9 +153,7 @@ class _Fit:
             def gradient() -> Tensor:
                 beliefs = joint.div_(likelihood)
                 sizes = beliefs.sum(1)
-                kept = torch.zeros_like(sizes).index_add_(
-                    0, given, beliefs.gather(0, given[None])[0]
-                )
+                kept = summed_by(beliefs.gather(0, given[None])[0], given, len(sizes))
                 rates = kept - sizes * (1 - flip) - pull * flip * (1 - flip)
                 errors = probs.sub_(beliefs)
                 weights = self._flat @ errors.flatten() @ self._turn

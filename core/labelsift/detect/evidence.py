@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Codes, Mask, chunks
-from labelsift.base.device import dots, one_hot, room, tensor
+from labelsift.base.device import dots, factorable, one_hot, room, tensor
 from labelsift.base.memo import Memo
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
@@ -88,15 +88,17 @@ def _kernel_basis(features: Features, device: torch.device) -> Basis:
         squares = dots(points, -2 * landmarks, lengths)
         return squares.add_(points.square().sum(1, keepdim=True)).clamp_(0, 20).neg_().exp_()
 
-    among = kernel(landmarks).cpu() + 2e-3 * torch.eye(len(landmarks))
-    factor = torch.linalg.cholesky(among)
-    whiten = torch.linalg.solve_triangular(factor, torch.eye(len(among)), upper=False)
+    among = factorable(kernel(landmarks))
+    eye = torch.eye(len(among), device=among.device)
+    whiten = torch.linalg.solve_triangular(
+        torch.linalg.cholesky(among + 2e-3 * eye), eye, upper=False
+    )
 
     def raw(rows: Tensor) -> Tensor:
         points = (X[rows] - mean) / scale
         return torch.cat([kernel(points), points / 2, torch.ones_like(points[:, :1])], 1)
 
-    return Basis(raw, torch.block_diag(whiten.T, torch.eye(X.shape[1] + 1)).to(device))
+    return Basis(raw, torch.block_diag(whiten.T.to(X), torch.eye(X.shape[1] + 1, device=device)))
 
 
 def _local_smoothers(features: Features, teaches: Mask, run: Run) -> list[Smoother]:

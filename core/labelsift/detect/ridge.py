@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import Mask, Rows, chunks
-from labelsift.base.device import dots, gram, room, tensor
+from labelsift.base.device import dots, factorable, gram, room, tensor
 
 MOST_ROWS = 20_000  # a larger set is fitted on a sample of this size
 SMALL_GROUP = 32  # larger groups are left out in a few bundles, like folds
@@ -49,7 +49,7 @@ class Ridge:
         for part in parts:
             self._U[part] = dots(basis.raw(self._sample[part]), mix)
             total += gram(self._U[part] * self._teaches[part])
-        spectrum, turn = torch.linalg.eigh(total.cpu())
+        spectrum, turn = torch.linalg.eigh(factorable(total))
         self._spectrum, self._turn = spectrum.clamp(min=0).to(device), turn.to(device)
         turned = self._turn.T.contiguous()
         for part in parts:
@@ -92,7 +92,8 @@ class Ridge:
 
     def _effect(self, rows: Tensor, stiffness: Tensor) -> Tensor:
         """H (I − H)⁻¹ for each group's block of the hat matrix: how leaving it out moves it."""
-        parts = (self._U[rows[part]] for part in chunks(len(rows), self._U.shape[1], 1 << 18))
+        cells = room(rows.device, 1 << 18)
+        parts = (self._U[rows[part]] for part in chunks(len(rows), self._U.shape[1], cells))
         if rows.shape[1] == 1:
             hat = torch.cat([own.square() @ (1 / stiffness) for own in parts])[..., None]
             return hat / (1 - hat * self._teaches[rows])
@@ -101,7 +102,7 @@ class Ridge:
 
     def _without(self, inside: Tensor, stiffness: Tensor) -> Tensor:
         own = self._U[inside] * self._teaches[inside]
-        return torch.linalg.inv((stiffness.diag() - own.T @ own).cpu()).to(own)
+        return torch.linalg.inv(factorable(stiffness.diag() - own.T @ own)).to(own)
 
     def _fill(self, predicted: Tensor, rows: Tensor, weights: Tensor) -> None:
         folded = (weights.T @ self._turn.T) @ self._basis.mix.T

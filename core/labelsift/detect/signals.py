@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from labelsift.base.arrays import BLANK, Floats, Mask, rank_within
-from labelsift.base.device import tensor
+from labelsift.base.device import summed_by, tensor
 from labelsift.base.run import Run
 from labelsift.data.dataset import Problem
 from labelsift.detect.channel import class_probabilities, doubt, posterior, softmax
@@ -130,7 +130,7 @@ def _of_class_pairs(pair: Tensor, best: Tensor, place: Tensor, depth: Tensor) ->
             (slips[rival] - own) / totals[rival],
         ]
     sizes = best.bincount(minlength=n_classes) + 1
-    nearness = depth.new_zeros(n_classes, n_classes).index_add_(1, best, depth) / sizes
+    nearness = summed_by(depth, best, n_classes) / sizes
     columns += [nearness[label, rival].clamp(min=0), nearness[label, label].clamp(min=0)]
     labelled = label.bincount(minlength=n_classes) + 1
     shares = [labelled[label] / labelled[rival], sizes[label] / labelled[label]]

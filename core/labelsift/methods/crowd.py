@@ -21,7 +21,7 @@ class CrowdLayer(Method):
         places = rank_within(votes.rows, votes.annotators)
         # For each row, who voted and for what; -1 fills the places that are left.
         self.ballots = trainer.examples.labels.new_full(
-            (len(trainer.given), places.max() + 1, 2), -1
+            (len(trainer.given), int(places.max()) + 1, 2), -1
         )
         for side, values in enumerate((votes.annotators, votes.codes)):
             self.ballots[trainer.tensor(votes.rows), trainer.tensor(places), side] = trainer.tensor(
@@ -45,5 +45,7 @@ class CrowdLayer(Method):
             return None
         who, said = self.ballots[batch.rows[rows], places].T
         probs = network(batch.X).softmax(1)[rows]
-        scores = probs + self.pace * (probs[:, None] @ self.moves.index_select(0, who))[:, 0]
+        # Unlike indexing, an embedding sums its gradient in one order on every device.
+        moves = nn.functional.embedding(who, self.moves.flatten(1)).unflatten(1, self.eye.shape)
+        scores = probs + self.pace * (probs[:, None] @ moves)[:, 0]
         return mean_of(cross_entropy(scores, said), batch.weights[rows])

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from labelsift.base.arrays import chunks
-from labelsift.base.device import generator
+from labelsift.base.device import generator, repeatable_convolutions
 from labelsift.base.run import Run
 
 
@@ -133,6 +133,7 @@ class _AdamW:
                 parameter.grad = None
 
 
+@repeatable_convolutions()
 def train(
     network: nn.Module,
     examples: Examples,

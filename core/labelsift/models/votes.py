@@ -28,4 +28,6 @@ def predict_knn(problem: Problem, tasks: list[Task], run: Run) -> list[Floats]:
 def tally(labels: Tensor, weights: Tensor, n_classes: int) -> Tensor:
     """Sum (n, k) weights by their labels into (n, K). A blank label needs a weight of 0."""
     votes = torch.zeros(len(labels), n_classes, device=labels.device)
-    return votes.scatter_add_(1, labels.clamp(min=0), weights)
+    for own, weight in zip(labels.clamp(min=0).T, weights.T, strict=True):  # in one order on a GPU
+        votes.scatter_add_(1, own[:, None], weight[:, None])
+    return votes
