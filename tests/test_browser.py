@@ -176,6 +176,10 @@ def test_hosted_answers_belong_to_one_browser(page, browser):
         press(page, "kak")
         page.reload()
         expect(lead(page)).to_contain_text("after 3 answers")
+        page.evaluate("() => { WebSocket.prototype.send = () => {} }")  # the line goes dead
+        press(page, "kk")
+        page.reload()
+        expect(lead(page)).to_contain_text("after 5 answers")
         stranger = new_tab(browser)
         stranger.goto(f"{address}/review?data=iris")
         press(stranger, "k")

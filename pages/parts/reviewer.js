@@ -76,10 +76,12 @@ class Desk {
 
   update(data, setStateValue) {
     if (this.data && data.queue !== this.data.queue) this.shown = [];
-    const first = !this.data;
-    Object.assign(this, { data, setStateValue });
+    const wasKnown = this.known;
+    // A hosted copy first draws under a token that it offers, and would file answers under that.
+    const known = !data.token || (localStorage.getItem("labelsift-token") ?? data.token) === data.token;
+    Object.assign(this, { data, setStateValue, known });
     this.outbox.remove(data.stored);
-    if (first && this.outbox.events.length) {
+    if (!wasKnown && this.outbox.events.length) {
       for (const event of this.outbox.events) this.handled.set(event.row, "answered");
       this.send();
     }
@@ -87,6 +89,7 @@ class Desk {
   }
 
   send() {
+    if (!this.known) return;
     const skipped = [...this.handled].filter(([, done]) => done === "skipped").map(([row]) => row);
     this.setStateValue("outbox", { events: this.outbox.events, skipped });
   }

@@ -103,6 +103,7 @@ def _desk(
         )
     data: dict[str, Any] = {
         "digest": audit.data.digest,
+        "token": None if hosting.is_local() else visitor.owner(),
         "queue": f"{settings.current().order} {grid} {audits.key()}",
         "cards": cards,
         "classes": [str(name) for name in audit.classes.names],
