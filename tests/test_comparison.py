@@ -107,7 +107,7 @@ def test_a_cancelled_comparison_resumes(tmp_path, monkeypatch):
         if done > 0.6:
             raise Cancelled
 
-    options = {"methods": ["gce"], **QUICK}
+    options = {"methods": ["gce"], "n_jobs": 1, **QUICK}  # so that two of four runs are done
     with pytest.raises(Cancelled):
         ls.compare(*clouds(apart=3), keep=tmp_path, progress=stop, **options)
     whole, runs, run = ls.compare(*clouds(apart=3), **options), [], Arena.run

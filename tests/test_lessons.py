@@ -32,7 +32,10 @@ def test_each_lesson_shows_what_its_answer_says():
     assert (facts("by_hand")["flagged"], facts("by_hand")["disputed"]) == ("4, 8", "4, 8, 12")
     assert facts("out_of_sample")["seen"] < 6 < 90 < facts("out_of_sample")["unseen"]
     assert facts("hard")["plain_false"] > 25 > facts("hard")["ours_false"]
-    assert facts("hard", reviews=100)["ours_found"] > facts("hard")["ours_found"] + 5
+    before, after = (facts("hard", reviews=count) for count in (0, 100))
+    assert (
+        after["ours_found"] - after["ours_false"] > before["ours_found"] - before["ours_false"] + 5
+    )
     seen = facts("memorisation")
     assert seen["early"] < 20 < 95 < seen["memorised"]
     assert seen["best"] > seen["last"] + 10
