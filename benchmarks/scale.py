@@ -7,10 +7,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import torch
 
 import labelsift as ls
-from common import in_own_process, markdown, seconds, timed, versus
+from common import in_own_process, markdown, seconds, timed
 from labelsift.base.device import device_name, find_device
 from labelsift.data.neighbours import neighbours, principal
 
@@ -26,8 +27,8 @@ def made_up(n_rows: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return X, ls.inject_noise(cloud % 10, 0.2).labels, cloud % 10
 
 
-def audited(n_rows: int) -> None:
-    X, labels, truth = made_up(n_rows, 100)
+def audited(n_rows: str) -> None:
+    X, labels, truth = made_up(int(n_rows), 100)
     took, audit = timed(ls.audit, X, labels, repeats=1, progress=False, device="cpu")
     features, cpu = audit.data.features, torch.device("cpu")
     points, found = torch.from_numpy(principal(features, cpu)), neighbours(features, cpu).rows
@@ -95,17 +96,31 @@ def mapped() -> str:
     return markdown(["Probabilities", "`find_issues`", "Audit and heatmap", "Memory"], [row])
 
 
+def on_device(device: str) -> None:
+    X, labels, truth = made_up(100_000, 384)
+    first, _ = timed(ls.audit, X, labels, device=device, progress=False, repeats=1)
+    later, audit = timed(ls.audit, X, labels, device=device, progress=False)
+    print(json.dumps([first, later, np.mean(audit.table["flagged"] != (labels != truth))]))
+
+
 def gpu() -> str:
     if (device := find_device()).type == "cpu":
         sys.exit("Skipped: there is no GPU.")
-    torch.set_num_threads(2)
-    X, labels, _ = made_up(100_000, 384)
-    ours, theirs = (timed(ls.audit, X, labels, device=own, repeats=2)[0] for own in ("auto", "cpu"))
+    found = {device_name(device): in_own_process(__file__, "on_device", "auto")}
+    process = psutil.Process()
+    if hasattr(process, "cpu_affinity"):
+        process.cpu_affinity(process.cpu_affinity()[:2])
+    found["Two cores"] = in_own_process(__file__, "on_device", "cpu", OMP_NUM_THREADS="2")
+    figures = {name: json.loads(printed) for name, (_, _, printed) in found.items()}
+    slowest = figures["Two cores"][1]
     return markdown(
-        ["An audit of 100,000 × 384", "GPU", "Two threads", "Ratio"],
-        [[device_name(device), *versus(ours, theirs)]],
+        ["An audit of 100,000 × 384", "The first", "A later one", "Ratio", "Mistakes"],
+        [
+            [name, seconds(first), seconds(later), f"{slowest / later:.1f}", f"{mistakes:.2%}"]
+            for name, (first, later, mistakes) in figures.items()
+        ],
     )
 
 
 if __name__ == "__main__":
-    audited(int(sys.argv[2])) if sys.argv[1] == "audited" else read_in_parts(sys.argv[2])
+    globals()[sys.argv[1]](sys.argv[2])
