@@ -10,6 +10,7 @@ from hypothesis import settings
 import labelsift as ls
 from labelsift.launch import LAUNCH
 
+pytest.register_assert_rewrite("properties")
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -32,6 +32,8 @@ def stored(tmp_path, monkeypatch):
         return part
 
     monkeypatch.setattr(Stored, "__getitem__", watched)
+    # A GPU would take so small a file as one part.
+    monkeypatch.setattr("labelsift.detect.confident.room", lambda device, on_cpu: on_cpu)
     return labels, probs.astype(np.float32), path, list(range(41))[::-1]
 
 
