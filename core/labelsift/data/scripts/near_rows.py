@@ -9,12 +9,15 @@ from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
 CELL, MOST_CELLS = 256, 2048  # rows in a cell of k-means
 SEARCHED = 3000  # rows, for each row
+LANES = 16  # at a width that is no multiple of this, faiss is up to ten times as slow
 SPARE = 8  # further neighbours, to replace those of the row's own group
 
 
 def main(folder: Path) -> None:
-    X, groups, k = (np.load(folder / f"{name}.npy", "r") for name in ("X", "groups", "k"))
-    (n_rows, width), k = X.shape, int(k)
+    points, groups, k = (np.load(folder / f"{name}.npy", "r") for name in ("X", "groups", "k"))
+    n_rows, width, k = len(points), points.shape[1] + -points.shape[1] % LANES, int(k)
+    X = np.lib.format.open_memmap(folder / "padded.npy", "w+", np.float32, (n_rows, width))
+    X[:, : points.shape[1]] = points
     n_cells = int(np.clip(n_rows // CELL, 1, MOST_CELLS))
     index = faiss.index_factory(width, f"IVF{n_cells},SQfp16")
     index.cp.niter, index.cp.min_points_per_centroid = 6, 1
