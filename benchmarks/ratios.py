@@ -16,6 +16,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 import labelsift as ls
 from cases import encoded, table
@@ -56,6 +57,16 @@ def folded(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return cross_val_predict(LogisticRegression(), X, labels, method="predict_proba")
 
 
+def at_its_fastest(X: np.ndarray, labels: np.ndarray) -> threadpool_limits:
+    """scikit-learn's logistic regression can be many times as fast on one thread as on all."""
+
+    def trial(threads: int | None) -> float:
+        with threadpool_limits(threads):
+            return timed(LogisticRegression().fit, X, labels, repeats=2)[0]
+
+    return threadpool_limits(min((None, 1), key=trial))
+
+
 def flags() -> dict[str, str]:
     rows, ratios = [], []
     shapes = [*product((50_000, 1_000_000), (2, 10, 100)), (50_000, 1000), (200_000, 1000)]
@@ -85,7 +96,8 @@ def linear() -> str:
     rows = []
     for name, (X, labels) in sets.items():
         ours, probs = timed(ls.out_of_sample_probs, X, labels, progress=False)
-        theirs, expected = timed(folded, X, labels, repeats=1 if X.size > 10**6 else 3)
+        with at_its_fastest(X, labels):
+            theirs, expected = timed(folded, X, labels, repeats=1 if X.size > 10**6 else 3)
         losses = f"{log_loss(labels, probs):.3f} ({log_loss(labels, expected):.3f})"
         rows.append([f"{name}, {len(X):,} × {X.shape[1]}", *versus(ours, theirs), losses])
     return markdown(["Data", *HEAD, "Log loss (the peer's)"], rows)
@@ -104,7 +116,8 @@ def sweeps() -> str:
     ls.noise_curves(*real("digits", 0), rates=[0.1], seeds=1, progress=False)
     for name, size in [("digits", 0), ("Fashion-MNIST", 2000)]:
         X, truth = real(name, size)
-        theirs = timed(loop, X, truth, repeats=1)[0]
+        with at_its_fastest(X, truth):
+            theirs = timed(loop, X, truth, repeats=1)[0]
         for model in ("linear", "auto"):
             ours = timed(
                 ls.noise_curves, X, truth, rates=rates, model=model, progress=False, repeats=1
@@ -138,7 +151,8 @@ def pruning() -> str:
         labels = ls.inject_noise(truth, 0.2).labels
         audit = ls.audit(X, labels, model="linear", progress=False)
         ours = timed(audit.prune_curves, steps=20, progress=False, repeats=1)[0]
-        theirs = timed(retrain, X, labels, repeats=1)[0]
+        with at_its_fastest(X, labels):
+            theirs = timed(retrain, X, labels, repeats=1)[0]
         rows.append([f"With retraining, {name}, {len(X):,} rows", *versus(ours, theirs)])
     return markdown(["Curves", *HEAD], rows)
 
@@ -159,6 +173,9 @@ def datalab() -> str:
         ("Fashion-MNIST", 30_000),
     ]:
         X, truth = real(name, size)
+        # Datalab fails where a row has more copies than it takes neighbours.
+        distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])
+        X, truth = X[distinct], truth[distinct]
         labels = ls.inject_noise(truth, 0.2).labels
         ours, audit = timed(ls.audit, X, labels, progress=False, repeats=2)
         peer, flagged = timed(theirs, X, labels, repeats=2)
