@@ -8,7 +8,7 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
 CELL, MOST_CELLS = 256, 2048  # rows in a cell of k-means
-SEARCHED = 3000  # rows, for each row
+SEARCHED = 12  # cells, for each row
 LANES = 16  # at a width that is no multiple of this, faiss is up to ten times as slow
 SPARE = 8  # further neighbours, to replace those of the row's own group
 
@@ -22,7 +22,7 @@ def main(folder: Path) -> None:
     index = faiss.index_factory(width, f"IVF{n_cells},SQfp16")
     index.cp.niter, index.cp.min_points_per_centroid = 6, 1
     index.train(X[: 40 * n_cells])  # the rows stand in random order
-    index.nprobe = min(n_cells, max(6, min(n_cells // 16, SEARCHED * n_cells // n_rows)))
+    index.nprobe = min(n_cells, max(6, n_cells // 16), SEARCHED)
     gaps, cells = index.quantizer.search(X, index.nprobe)
     add_preassigned(index, X, np.ascontiguousarray(cells[:, 0]))
 
