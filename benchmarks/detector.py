@@ -1,6 +1,7 @@
 """The default detector beside cleanlab."""
 
 import time
+from contextlib import nullcontext
 from itertools import chain
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import labelsift as ls
 from cases import Case, with_features, with_probabilities
 from common import markdown
+from peer_threads import at_its_fastest
 
 GROUPS = ["clean", "injected", "instance", "real", "probs"]
 ROWS = {
@@ -55,8 +57,9 @@ def quality(case: Case, flagged: np.ndarray, suspicion: np.ndarray) -> dict[str,
 
 
 def peer(case: Case) -> dict[str, float]:
-    start = time.perf_counter()
-    probs = peers_probabilities(case) if case.probs is None else case.probs
+    with at_its_fastest(case.X, case.labels) if case.probs is None else nullcontext():
+        start = time.perf_counter()
+        probs = peers_probabilities(case) if case.probs is None else case.probs
     flagged = find_label_issues(case.labels, probs, n_jobs=1)
     seconds, own = time.perf_counter() - start, probs[np.arange(len(probs)), case.labels]
     return quality(case, flagged, -own) | {"seconds": seconds}

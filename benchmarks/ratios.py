@@ -16,12 +16,12 @@ from sklearn.manifold import trustworthiness
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
-from threadpoolctl import threadpool_limits
 
 import labelsift as ls
 from cases import encoded, table
 from common import fashion_mnist, in_own_process, markdown, seconds, timed, versus
 from labelsift.base.device import dots
+from peer_threads import at_its_fastest
 
 HEAD = ["Ours", "The peer", "Ratio"]
 THEIR_RULES = [
@@ -55,16 +55,6 @@ def real(name: str, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def folded(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return cross_val_predict(LogisticRegression(), X, labels, method="predict_proba")
-
-
-def at_its_fastest(X: np.ndarray, labels: np.ndarray) -> threadpool_limits:
-    """scikit-learn's logistic regression can be many times as fast on one thread as on all."""
-
-    def trial(threads: int | None) -> float:
-        with threadpool_limits(threads):
-            return timed(LogisticRegression().fit, X, labels, repeats=2)[0]
-
-    return threadpool_limits(min((None, 1), key=trial))
 
 
 def flags() -> dict[str, str]:

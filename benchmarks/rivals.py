@@ -16,6 +16,7 @@ import labelsift as ls
 from cases import clean_sets, encoded, table, with_features
 from common import markdown, timed, versus
 from labelsift.detect.by_score import SCORERS
+from peer_threads import at_its_fastest
 
 
 def detectors() -> str:
@@ -132,7 +133,8 @@ def annotators() -> str:
     for name, X, votes, truth in crowds():
         ours, pooled = timed(ls.consensus, X, votes, true_labels=truth, progress=False, repeats=2)
         data = pooled.source
-        peer, found = timed(theirs, X, data, repeats=2)
+        with at_its_fastest(X, data.codes):
+            peer, found = timed(theirs, X, data, repeats=2)
         counts = [
             ls.consensus(data, method=each).errors["consensus"]
             for each in ("majority", "dawid_skene")
