@@ -137,7 +137,8 @@ def postal(subject):
         method = subject.probe(done, floor=-2)
         method.before_epoch(method.probed, 0)
         admitted.append(learning_rows(slopes_of(method)))
-    assert torch.equal(admitted[0], (lead := margins(LOGITS, LABELS)) >= lead.median())
+    lead = margins(LOGITS, LABELS)
+    assert torch.equal(admitted[0], lead >= lead.median())
     assert torch.equal(admitted[1], lead >= -2)
     assert admitted[1].sum() > admitted[0].sum()
 
