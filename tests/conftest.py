@@ -10,6 +10,10 @@ from hypothesis import settings
 import labelsift as ls
 from labelsift.launch import LAUNCH
 
+# The model hub's client overflows on a wait of more than 24 days, which some set to mean no limit.
+if wait := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(wait), 86_400))
+
 pytest.register_assert_rewrite("properties")
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
